@@ -1,0 +1,56 @@
+// Package element writes the frame of BSON documents in place, and holds
+// MongoDB's limits on them.
+//
+// An element starts with its type, which is known only once its value has been
+// converted. So a writer leaves that byte zero, appends the value, and then
+// fills it in.
+package element
+
+import (
+	"encoding/binary"
+	"errors"
+	"strconv"
+)
+
+// MongoDB's limits on a document. The document itself is level 1.
+const (
+	MaxSize  = 16 << 20
+	MaxDepth = 100
+)
+
+// The reasons for refusing a document that is past a limit.
+var (
+	ErrTooLarge = errors.New("the document is larger than MongoDB's limit of 16 MiB")
+	ErrTooDeep  = errors.New("the document is nested deeper than MongoDB's limit of 100 levels")
+)
+
+// Open starts a document or an array, and returns where it starts.
+func Open(dst []byte) (out []byte, start int) {
+	return append(dst, 0, 0, 0, 0), len(dst)
+}
+
+// IsEmpty reports whether nothing has followed the Open that returned start.
+func IsEmpty(dst []byte, start int) bool {
+	return len(dst) == start+4
+}
+
+// Close ends the document or array that starts at start.
+func Close(dst []byte, start int) []byte {
+	dst = append(dst, 0)
+	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start))
+	return dst
+}
+
+// Item starts item i of an array, leaving its type byte zero.
+func Item(dst []byte, i int) []byte {
+	if i < 10 {
+		return append(dst, 0, '0'+byte(i), 0)
+	}
+	return append(strconv.AppendInt(append(dst, 0), int64(i), 10), 0)
+}
+
+// String appends a string value. The caller has checked its UTF-8.
+func String(dst, text []byte) []byte {
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(text)+1))
+	return append(append(dst, text...), 0)
+}
