@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 
 var (
 	// evaluators are the operators that read a string as code or a pattern.
-	evaluators = []string{"$where", "$expr", "$regex", "$regularExpression"}
+	evaluators = []string{"$where", "$expr", "$regex", "$regularExpression", "$jsonSchema"}
 	inertValue = regexp.MustCompile(`^[\pL\pN_][\pL\pN_:-]*$`)
 
 	unquotedValue = regexp.MustCompile(`^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$`)
@@ -59,8 +60,8 @@ func (p *parser) renderObject(n *node, under string) string {
 
 		var value string
 		switch {
-		case name == "$date" && child.kind != '{':
-			value = fmt.Sprintf(`{"$numberLong":"%s"}`, p.milliseconds(child))
+		case name == isoDate, name == "$date" && child.kind != '{':
+			name, value = "$date", fmt.Sprintf(`{"$numberLong":"%d"}`, p.milliseconds(child))
 		case strings.HasPrefix(name, "$number"):
 			value = quote(p.text(child))
 		default:
@@ -90,13 +91,10 @@ func (p *parser) renderString(n *node, under string) string {
 }
 
 // milliseconds returns the instant that ISODate or $date is given.
-func (p *parser) milliseconds(n *node) string {
+func (p *parser) milliseconds(n *node) int64 {
 	word := p.word(n)
-	if n.kind == '0' || n.unquoted {
-		milliseconds, _ := p.integer(n)
-		if word != "" {
-			return fmt.Sprint(milliseconds)
-		}
+	if count, err := strconv.ParseInt(word, 10, 64); err == nil && n.name != isoDate && (n.kind == '0' || n.unquoted) {
+		return count
 	}
 	text := strings.Replace(word, " ", "T", 1)
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02", "20060102T15:04:05", "20060102"} {
@@ -106,13 +104,13 @@ func (p *parser) milliseconds(n *node) string {
 				continue
 			}
 			if offset == "" {
-				p.notice("the date %s in preSql has no offset, so as in the mongo shell it is UTC", advice.Quote(word))
+				p.notice("the date %s in preSql has no offset, so it is read as UTC", advice.Quote(word))
 			}
-			return fmt.Sprint(instant.UnixMilli())
+			return instant.UnixMilli()
 		}
 	}
 	p.fail(advice.Hint(lineErrorf(n.line, "%s in the filter is not a date", advice.Quote(word)), "write it as 2024-01-31T00:00:00+08:00"))
-	return ""
+	return 0
 }
 
 func quote(text string) string {

@@ -25,25 +25,32 @@ func (p *parser) readPreSQL(n *node) {
 		return
 	}
 	m := p.object(p.embedded(n), keys{"type", "json", "item"})
-	filter, items := m["json"], m["item"].list()
-	hasFilter := !filter.isUnset() || filter != nil && filter.kind == '{'
-	isPartial := hasFilter || len(items) > 0
+	hasFilter, hasItems := narrows(m["json"]), narrows(m["item"])
+	isPartial := hasFilter || hasItems
 
 	switch action := p.word(m["type"]); {
 	case action == "" && !isPartial:
+	case action == "":
+		p.fail(advice.Hint(n.errorf(`has a filter but no "type"`), `add "type": "remove"`))
 	case action != "drop" && action != "remove":
 		p.fail(advice.Hint(n.errorf("has the unknown type %s", advice.Quote(action)), preSQLForms))
 	case !isPartial:
 		p.job.Overwrite = true
 	case action == "drop":
 		p.fail(advice.Hint(n.errorf("has a filter, but drops the whole collection"), `to delete only the matches, write "type": "remove"`))
-	case hasFilter && len(items) > 0:
+	case hasFilter && hasItems:
 		p.fail(advice.Hint(n.errorf(`has both "json" and "item"`), "keep one of them"))
 	case hasFilter:
-		p.job.DeleteFirst = p.jsonFilter(filter)
+		p.job.DeleteFirst = p.jsonFilter(m["json"])
 	default:
-		p.job.DeleteFirst = p.itemFilter(items)
+		p.job.DeleteFirst = p.itemFilter(m["item"])
 	}
+}
+
+// narrows reports whether a filter's key holds anything. It is stricter than
+// isUnset, since a filter that is passed over clears the whole collection.
+func narrows(n *node) bool {
+	return n != nil && (!n.isUnset() || n.kind == '{' || len(n.children) > 0)
 }
 
 func (p *parser) jsonFilter(n *node) string {
@@ -57,7 +64,11 @@ func (p *parser) jsonFilter(n *node) string {
 }
 
 // itemFilter returns the filter that matches where all the items do.
-func (p *parser) itemFilter(items []*node) string {
+func (p *parser) itemFilter(n *node) string {
+	items := n.children
+	if n.kind != '[' {
+		items = []*node{n}
+	}
 	var clauses []string
 	names := map[string]bool{}
 	for _, item := range items {

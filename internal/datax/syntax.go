@@ -29,6 +29,7 @@ var (
 	commentToken = regexp.MustCompile(`^(?://[^\r\n]*|/\*(?s:.*?)\*/)`)
 	stringToken  = regexp.MustCompile(`(?s)^(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')`)
 	callToken    = regexp.MustCompile(`^(?:new +)?(\w+) *\(`)
+	valueEnd     = regexp.MustCompile(`^\s*(?:[,\]})]|/[/*])`)
 	wordToken    = regexp.MustCompile(`^(?:` + bracedVariable + `|[\w$.+-])+`)
 
 	// looseSpelling matches what a string may hold for DataX but not for JSON,
@@ -37,9 +38,13 @@ var (
 	hujsonError   = regexp.MustCompile(`^hujson: line (\d+), column \d+: (?s)(.*)`)
 )
 
+// isoDate stands for $date until the filter is written out: ISODate takes no
+// count of milliseconds, so its 20240102 is a day.
+const isoDate = "$isoDate"
+
 // constructors maps the mongo shell's functions to their Extended JSON names.
 var constructors = map[string]string{
-	"ISODate":       "$date",
+	"ISODate":       isoDate,
 	"Date":          "$date",
 	"ObjectId":      "$oid",
 	"NumberInt":     "$numberInt",
@@ -106,7 +111,7 @@ func (s *source) rewriteToken(rest []byte) (int, error) {
 	case strings.ContainsRune("{}[])", r):
 		return size, s.rewriteBracket(rest[0])
 	case r == '"' || r == '\'':
-		return s.rewriteString(stringToken.Find(rest))
+		return s.rewriteString(rest)
 	}
 	if comment := commentToken.Find(rest); comment != nil {
 		s.keepLines(comment)
@@ -150,8 +155,11 @@ func (s *source) rewriteCall(function string) error {
 	return err
 }
 
-func (s *source) rewriteString(token []byte) (int, error) {
-	if token == nil {
+func (s *source) rewriteString(rest []byte) (int, error) {
+	// A string may span lines, but one that does so and has text right after
+	// it has run on to the next string's opening quote.
+	token := stringToken.Find(rest)
+	if token == nil || bytes.ContainsRune(token, '\n') && !valueEnd.Match(rest[len(token):]) {
 		return 0, s.errorHere("a quote that is never closed")
 	}
 	if !utf8.Valid(token) {
@@ -267,19 +275,14 @@ func (s *source) errorHere(what string) error {
 }
 
 // errorAt reports broken syntax. Punctuation from a web page or a Chinese
-// keyboard is the likelier cause where the line has some, or the line above,
-// from which an unclosed string may have run on.
+// keyboard is the likelier cause where the line has some.
 func (s *source) errorAt(line int, what string) error {
-	lines := bytes.Split(s.text, []byte("\n"))
-	for near := min(line, len(lines)); near >= max(1, line-1); near-- {
-		code, _, _ := bytes.Cut(lines[near-1], []byte("//"))
-		if bytes.ContainsAny(code, "“”‘’") {
-			line, what = near, `typographic quotes (“ ” ‘ ’) in place of "`
-			break
-		}
-		if near == line && bytes.ContainsAny(code, "，：") {
-			what = "a full-width comma or colon (， ：) in place of a plain one"
-		}
+	text := bytes.SplitN(s.text, []byte("\n"), line+1)[line-1]
+	switch code, _, _ := bytes.Cut(text, []byte("//")); {
+	case bytes.ContainsAny(code, "“”‘’"):
+		what = `typographic quotes (“ ” ‘ ’) in place of "`
+	case bytes.ContainsAny(code, "，："):
+		what = "a full-width comma or colon (， ：) in place of a plain one"
 	}
 	if s.owner != nil {
 		return s.owner.errorf("is not JSON: it has %s", what)
