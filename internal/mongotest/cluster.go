@@ -34,8 +34,8 @@ type Config struct {
 	Shards   int     // shards behind one mongos, with the balancer off; 0 is unsharded
 	Auth     bool    // require a login
 	TLS      bool    // require TLS and a client certificate
-	CacheGB  float64 // each server's storage cache; 0 is the smallest allowed
-	OnDisk   bool    // keep the data off memory file systems, so that the journal has its real cost
+	CacheGB  float64 // each server's storage cache; 0 is the smallest allowed, or the server's default when OnDisk
+	OnDisk   bool    // store as a real server does, for timings; otherwise the data may be kept in memory
 }
 
 // Cluster is a running deployment. Its servers accept the failCommand fail point.

@@ -83,7 +83,7 @@ func (n *Node) start() error {
 	defer log.Close()
 	cmd := exec.Command(n.command[0], n.command[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
-	if n.exited, err = n.cluster.scratch.spawn(cmd); err != nil {
+	if n.exited, err = n.cluster.scratch.Spawn(cmd); err != nil {
 		return err
 	}
 	n.process = cmd.Process

@@ -35,8 +35,8 @@ func (s *Scratch) Remove() {
 	s.janitor.dismiss()
 }
 
-// spawn starts cmd so that it dies with this process. The channel closes when it has exited.
-func (s *Scratch) spawn(cmd *exec.Cmd) (<-chan struct{}, error) {
+// Spawn starts cmd so that it dies with this process. The channel closes when it has exited.
+func (s *Scratch) Spawn(cmd *exec.Cmd) (<-chan struct{}, error) {
 	s.janitor.adopt(cmd)
 	started, exited := make(chan error), make(chan struct{})
 	go func() {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -108,4 +109,10 @@ func Build(dir string) (string, error) {
 		return "", fmt.Errorf("building mongo-sink: %w\n%s", err, out)
 	}
 	return path, nil
+}
+
+// Environ returns this process's environment without the MONGO_SINK_ variables, which
+// are meant for the user's own server.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "MONGO_SINK_") })
 }

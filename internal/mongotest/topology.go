@@ -98,7 +98,9 @@ func seedList(name string, set []*Node) string { return name + "/" + strings.Joi
 
 // addSet prepares the members of a replica set, or a standalone when name is "".
 func (c *Cluster) addSet(name string, members int, args ...string) ([]*Node, error) {
-	args = append(args, fmt.Sprintf("--wiredTigerCacheSizeGB=%g", max(c.config.CacheGB, 0.25)))
+	if c.config.CacheGB > 0 || !c.config.OnDisk {
+		args = append(args, fmt.Sprintf("--wiredTigerCacheSizeGB=%g", max(c.config.CacheGB, 0.25)))
+	}
 	if !c.config.OnDisk {
 		// By default a server takes 200 MB of journal before it holds any data.
 		args = append(args, "--wiredTigerEngineConfigString=log=(file_max=10MB,prealloc=false)")
