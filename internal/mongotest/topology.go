@@ -189,7 +189,7 @@ func initiate(client *mongo.Client, name string, set []*Node) error {
 		"_id":       name,
 		"configsvr": slices.Contains(set[0].command, "--configsvr"),
 		"members":   members,
-		"settings":  bson.M{"electionTimeoutMillis": 2000, "heartbeatIntervalMillis": 200, "catchUpTimeoutMillis": 2000},
+		"settings":  bson.M{"electionTimeoutMillis": 2000, "heartbeatIntervalMillis": 200, "catchUpTimeoutMillis": 200},
 	}}}
 	if err := poll("replSetInitiate", func(ctx context.Context) error { return admin(ctx, client, command).Err() }); err != nil {
 		return err
