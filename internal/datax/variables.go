@@ -56,7 +56,7 @@ func (p *parser) fill(n *node, text string, escape func(string) string) string {
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {
 		value, ok := p.variables[strings.Trim(reference[1:], "{}")]
 		if !ok {
-			if reference[1] == '{' || n.unquoted {
+			if p.err == nil && (reference[1] == '{' || n.unquoted) {
 				p.fail(undefined(n, reference))
 			}
 			return reference
