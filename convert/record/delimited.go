@@ -1,0 +1,192 @@
+package record
+
+import "bytes"
+
+// NewScanner returns a Scanner for the delimited rows of in.
+//
+// A quoted cell that runs over a line end and never closes properly began with
+// a stray quote. Its row ends with the line that the quote is on, and the next
+// lines are read again. Those hold no quote that could open a cell of several
+// lines, or it would have closed this one; so no byte is read many times.
+func NewScanner(in *Input, d Dialect) *Scanner {
+	return &Scanner{in: in, framer: &delimitedFramer{Dialect: d, splitter: Splitter{Dialect: d}}}
+}
+
+type delimitedFramer struct {
+	Dialect
+	splitter Splitter
+	row      rowScan
+	retried  int // bytes ahead that were already read as part of a misfit
+}
+
+// rowScan is how far the framing of one row has come.
+type rowScan struct {
+	searched int // no terminator that is still to be found starts before this
+	lines    int // terminators found
+	at       int // the quotes before this are dealt with
+	cell     int // the start of a cell at or before at
+	quoted   bool
+
+	// The quoted cell in hand, once it has run over a line end.
+	opened     int // just past its quote
+	openedLine frame
+}
+
+func (f *delimitedFramer) finish() error { return nil }
+
+func (f *delimitedFramer) frame(data []byte, beyond tail) frame {
+	found := f.scan(data, beyond)
+	if found.size == 0 {
+		return found
+	}
+	if found.linesBefore() > 0 {
+		found = f.checkFit(data, found)
+	}
+	f.row, f.retried = rowScan{}, max(0, f.retried-found.size)
+	return found
+}
+
+// scan takes a line at a time, so that what follows a quote is always known.
+func (f *delimitedFramer) scan(data []byte, beyond tail) frame {
+	r := &f.row
+	for {
+		end, line := f.nextLine(data, beyond)
+		stray := false
+		switch {
+		case line.size == 0 && (beyond == moreToCome || !f.Loose || !r.quoted):
+			return frame{}
+		case line.size == 0:
+			stray = true
+		case f.Escapes && line.terminated && endsInEscape(data[:end]):
+			continue
+		case f.Quote == 0:
+			return line
+		default:
+			stray = f.passQuotes(f.trimCR(data[:end]), line)
+		}
+		switch {
+		case !r.quoted:
+			return line
+		case !stray && line.terminated: // the cell goes on
+		case !stray && f.Strict:
+			return line
+		case f.Loose:
+			*r = rowScan{searched: r.opened, at: r.opened, cell: r.opened, lines: r.openedLine.linesBefore()}
+		default:
+			return r.openedLine
+		}
+	}
+}
+
+// linesBefore returns the number of lines in a frame before its last.
+func (f frame) linesBefore() int {
+	if f.terminated {
+		return f.lines - 1
+	}
+	return f.lines
+}
+
+// nextLine returns where the next line's text ends, and the frame of a row
+// that ends with that line.
+func (f *delimitedFramer) nextLine(data []byte, beyond tail) (int, frame) {
+	r := &f.row
+	if i := index(data[r.searched:], f.Terminator); i >= 0 {
+		end := r.searched + i
+		r.searched = end + len(f.Terminator)
+		r.lines++
+		return end, frame{size: r.searched, lines: r.lines, terminated: true}
+	}
+	if beyond == endOfInput {
+		return len(data), frame{size: len(data), lines: r.lines}
+	}
+	r.searched = max(r.searched, len(data)-len(f.Terminator)+1)
+	return 0, frame{}
+}
+
+// passQuotes follows the quotes to the end of text, the row so far. It reports
+// whether it stopped at a cell from an earlier line that closes improperly.
+func (f *delimitedFramer) passQuotes(text []byte, line frame) (stray bool) {
+	r := &f.row
+	for r.at < len(text) {
+		if !r.quoted {
+			i := bytes.IndexByte(text[r.at:], f.Quote)
+			if i < 0 {
+				break
+			}
+			r.at += i + 1
+			if f.startsCell(text, r.at-1) {
+				r.quoted, r.opened, r.openedLine = true, r.at, line
+			}
+			continue
+		}
+		i, _ := f.closingQuote(text, r.at)
+		switch {
+		case i < 0:
+			r.at = len(text)
+			return false
+		case f.endsCell(text[i+1:]):
+			r.at = i + 1
+		case r.openedLine != line:
+			return true
+		case f.Loose:
+			r.at = r.opened
+		default:
+			r.at = i + 1
+		}
+		r.quoted, r.cell = false, r.at
+	}
+	return false
+}
+
+// startsCell reports whether the unquoted byte text[i] is the first of a cell.
+func (f *delimitedFramer) startsCell(text []byte, i int) bool {
+	if i <= len(BOM) && i == f.bodyStart(text) {
+		return true
+	}
+	if len(f.Delimiter) == 1 {
+		return i > 0 && text[i-1] == f.Delimiter[0]
+	}
+	// A longer delimiter can overlap itself, so only a walk from the left tells.
+	r := &f.row
+	for r.cell < i {
+		j := index(text[r.cell:i], f.Delimiter)
+		if j < 0 {
+			r.cell = i
+			return false
+		}
+		r.cell += j + len(f.Delimiter)
+	}
+	return i > 0 && bytes.HasSuffix(text[:i], []byte(f.Delimiter))
+}
+
+// checkFit cuts a row of several lines back to its first if it has the wrong
+// number of cells while its second line has enough of its own: two stray
+// quotes have then paired up.
+func (f *delimitedFramer) checkFit(data []byte, row frame) frame {
+	if f.Width < 2 || f.Quote == 0 || f.Strict || f.retried > 0 {
+		return row
+	}
+	first := index(data, f.Terminator) + len(f.Terminator)
+	second := data[first:row.size]
+	if i := index(second, f.Terminator); i >= 0 {
+		second = second[:i]
+	}
+	if bytes.Count(second, []byte(f.Delimiter)) < f.Width-1 {
+		return row
+	}
+	s, err := f.splitter.Split(f.Body(data[:row.size], row.terminated), 0)
+	if err != nil || s.Count >= f.Width && s.Filled <= f.Width {
+		return row
+	}
+	f.retried = row.size
+	return frame{size: first, lines: 1, terminated: true}
+}
+
+// endsInEscape reports whether text ends with an odd number of backslashes.
+func endsInEscape(text []byte) bool {
+	n := 0
+	for n < len(text) && text[len(text)-1-n] == '\\' {
+		n++
+	}
+	return n%2 == 1
+}
