@@ -39,7 +39,7 @@ func (s Spec) Check() error {
 func (c Column) checkName() error {
 	switch {
 	case !utf8.ValidString(c.Name):
-		return advice.Hint(advice.Usagef("column name %s is not valid UTF-8", advice.Quote(c.Name)), encodingHint)
+		return advice.Hint(advice.Usagef("column name %s is not valid UTF-8", advice.Quote(c.Name)), element.EncodingHint)
 	case strings.Contains(c.Name, "\x00"):
 		return advice.Usagef("column name %s holds a NUL byte, which MongoDB cannot store", advice.Quote(c.Name))
 	case len(c.Path) > element.MaxDepth:
@@ -47,8 +47,6 @@ func (c Column) checkName() error {
 	}
 	return nil
 }
-
-const encodingHint = "name the input's encoding, as in --encoding gbk or --encoding windows-1252"
 
 // claim is a place in the document that a column has taken.
 type claim struct {

@@ -223,8 +223,12 @@ func (p *parser) valueType() (t valueType, err error) {
 	if word == "" {
 		return t, p.expected("a type")
 	}
-	if t.name, err = lookUpType(word); err != nil || !p.take("(") {
+	info, err := lookUpType(word)
+	if err != nil {
 		return t, err
+	}
+	if t.name = info.names[0]; !p.take("(") {
+		return t, nil
 	}
 	switch t.name {
 	case typeDate:

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"mongo-sink/convert/column/datetime"
 	"mongo-sink/internal/advice"
 )
 
@@ -11,6 +14,7 @@ import (
 const (
 	typeString = "string"
 	typeDate   = "date"
+	typeUUID   = "uuid"
 	typeBytes  = "bytes"
 	typeJSON   = "json"
 	typeArray  = "array"
@@ -19,38 +23,46 @@ const (
 
 // typeInfo is a row of the table of types.
 type typeInfo struct {
-	names []string // the canonical name, then its aliases
+	names  []string // the canonical name, then its aliases
+	noun   string   // as in `"abc" is not an int`
+	stored bson.Type
+	// compile checks a type's arguments, and returns the function that converts its text.
+	compile func(*Converter, *valueType) (appendFunc, error)
 }
 
+// typeTable is a function because the array type refers back to the table.
 func typeTable() []typeInfo {
 	return []typeInfo{
-		{[]string{typeString}},
-		{[]string{"int", "int32", "integer"}},
-		{[]string{"long", "int64", "bigint"}},
-		{[]string{"double", "float"}},
-		{[]string{"decimal"}},
-		{[]string{"bool", "boolean"}},
-		{[]string{typeDate, "datetime", "timestamp"}},
-		{[]string{"objectid"}},
-		{[]string{"uuid"}},
-		{[]string{typeBytes, "binary"}},
-		{[]string{typeJSON, "document"}},
-		{[]string{typeArray}},
-		{[]string{typeSkip}},
+		{[]string{typeString}, "a string", bson.TypeString, always(appendString)},
+		{[]string{"int", "int32", "integer"}, "an int", bson.TypeInt32, always(appendInt)},
+		{[]string{"long", "int64", "bigint"}, "a long", bson.TypeInt64, always(appendLong)},
+		{[]string{"double", "float"}, "a double", bson.TypeDouble, always(appendDouble)},
+		{[]string{"decimal"}, "a decimal", bson.TypeDecimal128, always(appendDecimal)},
+		{[]string{"bool", "boolean"}, "a bool", bson.TypeBoolean, always(appendBool)},
+		{[]string{typeDate, "datetime", "timestamp"}, "a date", bson.TypeDateTime, compileDate},
+		{[]string{"objectid"}, "an objectid", bson.TypeObjectID, always(appendObjectID)},
+		{[]string{typeUUID}, "a uuid", bson.TypeBinary, always(appendUUID)},
+		{[]string{typeBytes, "binary"}, "bytes", bson.TypeBinary, compileBytes},
+		{[]string{typeJSON, "document"}, "json", bson.TypeEmbeddedDocument, always(appendJSONText)},
+		{[]string{typeArray}, "an array", bson.TypeArray, compileArray},
+		{[]string{typeSkip}, "", bson.TypeNull, always(nil)},
 	}
 }
 
-// lookUpType returns the canonical name of a type.
-func lookUpType(word string) (string, error) {
+func always(f appendFunc) func(*Converter, *valueType) (appendFunc, error) {
+	return func(*Converter, *valueType) (appendFunc, error) { return f, nil }
+}
+
+func lookUpType(word string) (typeInfo, error) {
 	var canonical, known []string
 	for _, info := range typeTable() {
 		if slices.Contains(info.names, strings.ToLower(word)) {
-			return info.names[0], nil
+			return info, nil
 		}
 		canonical, known = append(canonical, info.names[0]), append(known, info.names...)
 	}
 	err := advice.Hint(advice.Usagef("unknown type %s", advice.Quote(word)), "the types are %s", strings.Join(canonical, ", "))
-	return "", advice.Suggest(err, word, known)
+	return typeInfo{}, advice.Suggest(err, word, known)
 }
 
 // valueType is a type with its arguments.
@@ -63,7 +75,11 @@ type valueType struct {
 	item              *valueType // nil when the spec gives none
 }
 
-func (t *valueType) check() error { return nil }
+// check returns what is wrong with the arguments.
+func (t *valueType) check() error {
+	_, err := NewWorkspace(Settings{}, false).compile(t)
+	return err
+}
 
 func (t *valueType) String() string {
 	var args []string
@@ -72,7 +88,7 @@ func (t *valueType) String() string {
 		args = append(args, "regex="+quote(t.splitter))
 	case t.splitter != "":
 		args = append(args, quote(escape(t.splitter)))
-	case t.name == typeBytes && t.format != "", isEpoch(t.format):
+	case t.name == typeBytes && t.format != "", datetime.IsEpoch(t.format):
 		args = append(args, strings.ToLower(t.format))
 	case t.format != "":
 		args = append(args, quote(t.format))
@@ -87,8 +103,4 @@ func (t *valueType) String() string {
 		return t.name
 	}
 	return t.name + "(" + strings.Join(args, ", ") + ")"
-}
-
-func isEpoch(format string) bool {
-	return strings.EqualFold(format, "unix") || strings.EqualFold(format, "unix_ms")
 }

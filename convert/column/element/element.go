@@ -7,6 +7,7 @@
 package element
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"strconv"
@@ -23,6 +24,11 @@ var (
 	ErrTooLarge = errors.New("the document is larger than MongoDB's limit of 16 MiB")
 	ErrTooDeep  = errors.New("the document is nested deeper than MongoDB's limit of 100 levels")
 )
+
+// IsLimit reports whether err is about one of the limits.
+func IsLimit(err error) bool {
+	return errors.Is(err, ErrTooLarge) || errors.Is(err, ErrTooDeep)
+}
 
 // Open starts a document or an array, and returns where it starts.
 func Open(dst []byte) (out []byte, start int) {
@@ -49,8 +55,13 @@ func Item(dst []byte, i int) []byte {
 	return append(strconv.AppendInt(append(dst, 0), int64(i), 10), 0)
 }
 
-// String appends a string value. The caller has checked its UTF-8.
-func String(dst, text []byte) []byte {
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(text)+1))
-	return append(append(dst, text...), 0)
+// Member starts a member of a document, leaving its type byte zero.
+func Member(dst, name []byte) []byte {
+	return append(append(append(dst, 0), name...), 0)
+}
+
+// NameAt returns the name of the element that starts at head.
+func NameAt(dst []byte, head int) string {
+	name, _, _ := bytes.Cut(dst[head+1:], []byte{0})
+	return string(name)
 }

@@ -1,0 +1,238 @@
+package convert
+
+import (
+	"fmt"
+	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"mongo-sink/convert/column"
+	"mongo-sink/convert/column/element"
+	"mongo-sink/convert/record"
+	"mongo-sink/internal/advice"
+)
+
+const idName = "_id"
+
+// slot is a place in the documents that are built: a document, an array or a value.
+type slot struct {
+	head     []byte // the element's type byte, still zero, and its name
+	children []*slot
+	byName   map[string]*slot // nil for a value
+	array    bool
+
+	// A value comes from a cell, through converter. Failing that it is ready:
+	// a constant, or a value moved from elsewhere in a JSON row.
+	converter *column.Converter
+	cell      int
+	label     string
+	depth     int       // the documents and arrays around it
+	kind      bson.Type // of ready; 0 while there is none
+	ready     []byte
+
+	grafted bool // the JSON row in hand has a document here already
+}
+
+// layout is the shape of the documents that some columns make.
+type layout struct {
+	root     slot
+	omitNull bool
+}
+
+// add returns the slot for a column. Spec.Check has passed all the columns together.
+func (l *layout) add(c column.Column) *slot {
+	at := &l.root
+	for i, name := range c.Path {
+		if at.byName == nil {
+			at.byName = map[string]*slot{}
+		}
+		if at.byName[name] == nil {
+			at.insert(name, c, i)
+		}
+		at = at.byName[name]
+	}
+	at.label, at.depth = c.Label(), len(c.Path)
+	return at
+}
+
+func (s *slot) insert(name string, c column.Column, part int) {
+	child := &slot{head: element.Member(nil, []byte(name))}
+	s.byName[name] = child
+	var position int
+	switch position, s.array = c.Position(part); {
+	case s.array:
+		for len(s.children) <= position {
+			s.children = append(s.children, &slot{head: element.Item(nil, len(s.children))})
+		}
+		s.children[position] = child
+	case part == 0 && name == idName:
+		s.children = slices.Insert(s.children, 0, child)
+	default:
+		s.children = append(s.children, child)
+	}
+}
+
+// addConstants converts the --set values, once for all rows.
+func (l *layout) addConstants(o *Options, w *column.Workspace) error {
+	for _, constant := range o.Set {
+		converter, err := w.Converter(constant.Column)
+		if err != nil {
+			return err
+		}
+		s := l.add(constant.Column)
+		if s.ready, s.kind, err = converter.AppendText(nil, []byte(constant.Value)); err != nil {
+			return advice.Usagef("--set %s: %w", s.label, err)
+		}
+	}
+	return nil
+}
+
+// checkWithConstants returns a usage error unless columns and the --set fields fit into one document.
+func checkWithConstants(columns column.Spec, o *Options) error {
+	if err := columns.Check(); err != nil {
+		return err
+	}
+	all := slices.Clone(columns)
+	for _, constant := range o.Set {
+		all = append(all, constant.Column)
+	}
+	if err := all.Check(); err != nil {
+		return advice.Usagef("--set: %w", err)
+	}
+	return nil
+}
+
+// appendDocument appends the whole layout.
+func (l *layout) appendDocument(dst []byte, cells []record.Cell) ([]byte, error) {
+	dst, start := element.Open(dst)
+	dst, err := l.appendMembers(dst, l.root.children, cells)
+	return element.Close(dst, start), err
+}
+
+func (l *layout) appendMembers(dst []byte, slots []*slot, cells []record.Cell) ([]byte, error) {
+	for _, s := range slots {
+		head := len(dst)
+		var kind bson.Type
+		var err error
+		if dst, kind, err = l.appendValue(append(dst, s.head...), s, cells); err != nil {
+			return dst, err
+		}
+		if dst[head] = byte(kind); l.leavesOut(kind) {
+			dst = dst[:head]
+		}
+	}
+	return dst, nil
+}
+
+func (l *layout) leavesOut(kind bson.Type) bool {
+	return kind == 0 || kind == bson.TypeNull && l.omitNull
+}
+
+// appendItems keeps each item's position: one that is left out becomes null,
+// unless all those after it are left out too.
+func (l *layout) appendItems(dst []byte, slots []*slot, cells []record.Cell) ([]byte, error) {
+	end := len(dst)
+	for _, s := range slots {
+		head := len(dst)
+		var kind bson.Type
+		var err error
+		if dst, kind, err = l.appendValue(append(dst, s.head...), s, cells); err != nil {
+			return dst, err
+		}
+		if dst[head] = byte(bson.TypeNull); !l.leavesOut(kind) {
+			dst[head], end = byte(kind), len(dst)
+		}
+	}
+	return dst[:end], nil
+}
+
+// appendValue returns the type 0 where there is no value, or nothing inside it.
+func (l *layout) appendValue(dst []byte, s *slot, cells []record.Cell) ([]byte, bson.Type, error) {
+	switch {
+	case s.converter != nil:
+		cell := &cells[s.cell]
+		if cell.Null {
+			return dst, bson.TypeNull, nil
+		}
+		dst, kind, err := s.converter.AppendText(dst, cell.Text)
+		if err != nil {
+			err = fmt.Errorf("column %d (%s): %w", s.cell+1, s.label, err)
+		}
+		return dst, kind, err
+	case s.byName == nil:
+		return append(dst, s.ready...), s.kind, nil
+	}
+	return l.appendContainer(dst, s, cells)
+}
+
+func (l *layout) appendContainer(dst []byte, s *slot, cells []record.Cell) (out []byte, kind bson.Type, err error) {
+	dst, start := element.Open(dst)
+	if kind = bson.TypeEmbeddedDocument; s.array {
+		kind = bson.TypeArray
+		dst, err = l.appendItems(dst, s.children, cells)
+	} else {
+		dst, err = l.appendMembers(dst, s.children, cells)
+	}
+	if element.IsEmpty(dst, start) {
+		return dst[:start], 0, err
+	}
+	return element.Close(dst, start), kind, err
+}
+
+// rowEncoder builds documents from rows of cells. It is for one goroutine.
+type rowEncoder struct {
+	layout
+	workspace *column.Workspace
+}
+
+// newRowEncoder returns the encoder in which fields[i] takes cell i, or a usage error.
+func newRowEncoder(o *Options, fields column.Spec) (*rowEncoder, error) {
+	if err := checkWithConstants(fields, o); err != nil {
+		return nil, err
+	}
+	e := &rowEncoder{layout{omitNull: o.OmitNull}, column.NewWorkspace(o.Values, o.OmitNull)}
+	for i, c := range fields {
+		if c.IsSkip() {
+			continue
+		}
+		converter, err := e.workspace.Converter(c)
+		if err != nil {
+			return nil, err
+		}
+		s := e.add(c)
+		s.converter, s.cell = converter, i
+	}
+	if err := e.addConstants(o, e.workspace); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// append appends the document for one cell of each field. After an error, dst is as it was.
+func (e *rowEncoder) append(dst []byte, cells []record.Cell) ([]byte, error) {
+	out, err := e.appendDocument(dst, cells)
+	return finishDocument(dst, out, err)
+}
+
+// finishDocument returns out, which is dst and one more document, if that is within the size limit.
+func finishDocument(dst, out []byte, err error) ([]byte, error) {
+	if err == nil && len(out)-len(dst) > element.MaxSize {
+		err = element.ErrTooLarge
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+// usedZone reports whether any time so far had no offset, and was read in the zone of the options.
+func (e *rowEncoder) usedZone() bool { return e.workspace.UsedZone() }
+
+// Constants returns the --set fields as one document, or a usage error.
+func Constants(o *Options) (bson.Raw, error) {
+	e, err := newRowEncoder(o, nil)
+	if err != nil {
+		return nil, err
+	}
+	return e.append(nil, nil)
+}

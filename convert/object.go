@@ -1,0 +1,260 @@
+package convert
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"mongo-sink/convert/column"
+	"mongo-sink/convert/column/element"
+	"mongo-sink/convert/column/extjson"
+	"mongo-sink/internal/advice"
+)
+
+// objectEncoder builds documents from JSON rows. It is for one goroutine.
+//
+// One walk copies a row, converting and renaming fields in their places. A
+// field that moves to another parent waits in extra, beside the constants,
+// and is grafted on afterwards.
+type objectEncoder struct {
+	workspace *column.Workspace
+	root      selector
+	only      bool
+	extra     layout
+	constants bool
+
+	cursor  extjson.Cursor
+	moved   []*slot // those of extra that the row in hand has filled
+	hasID   bool    // the row in hand may have an _id
+	objects uint64  // counts the objects walked
+	name    []byte
+	spare   []byte
+}
+
+// newObjectEncoder returns an encoder, or a usage error.
+func newObjectEncoder(o *Options) (*objectEncoder, error) {
+	if err := checkWithConstants(o.Columns, o); err != nil {
+		return nil, err
+	}
+	e := &objectEncoder{
+		workspace: column.NewWorkspace(o.Values, o.OmitNull),
+		only:      o.Only && o.Columns != nil,
+		extra:     layout{omitNull: o.OmitNull},
+		constants: len(o.Set) > 0,
+	}
+	if err := e.selectColumns(o.Columns); err != nil {
+		return nil, err
+	}
+	if err := e.extra.addConstants(o, e.workspace); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// usedZone reports whether any time so far had no offset, and was read in the zone of the options.
+func (e *objectEncoder) usedZone() bool { return e.workspace.UsedZone() }
+
+// append appends the document for one JSON row. After an error, dst is as it was.
+func (e *objectEncoder) append(dst, json []byte) ([]byte, error) {
+	var err error
+	if e.cursor, err = openObject(e.workspace, json); err != nil {
+		return dst, err
+	}
+	for _, s := range e.moved {
+		s.ready, s.kind = s.ready[:0], 0
+	}
+	e.moved = e.moved[:0]
+	e.hasID = e.extra.root.byName[idName] != nil
+	out, _, err := e.appendObject(dst, &e.root, 0, e.only)
+	if err == nil && (e.constants || len(e.moved) > 0) {
+		e.spare = append(e.spare[:0], out[len(dst):]...)
+		out, err = e.extra.graft(out[:len(dst)], &e.extra.root, e.spare)
+	}
+	if err == nil && e.hasID {
+		e.moveIDFirst(out[len(dst):])
+	}
+	return finishDocument(dst, out, err)
+}
+
+func openObject(w *column.Workspace, json []byte) (extjson.Cursor, error) {
+	cursor, err := w.Validator.Open(json)
+	if err == nil && cursor.Kind() != '{' {
+		err = fmt.Errorf("%s is not a JSON object", advice.Quote(cursor.Raw()))
+	}
+	return cursor, err
+}
+
+func (e *objectEncoder) moveIDFirst(doc []byte) {
+	const name = idName + "\x00"
+	elements := doc[4 : len(doc)-1]
+	for rest := elements; len(rest) > 0; {
+		before := len(elements) - len(rest)
+		var next bsoncore.Element
+		next, rest, _ = bsoncore.ReadElement(rest) // doc was built here, so it is sound
+		if bytes.HasPrefix(next[1:], []byte(name)) {
+			e.spare = append(e.spare[:0], next...)
+			copy(elements[len(next):], elements[:before])
+			copy(elements, e.spare)
+			return
+		}
+	}
+}
+
+// unnamed stands for each field that the spec does not name.
+var unnamed selector
+
+// appendField appends the value at the cursor as s asks, and returns the type 0
+// if nothing of it stays here. Under only, what no column takes is left out.
+func (e *objectEncoder) appendField(dst []byte, s *selector, depth int, only bool) ([]byte, bson.Type, error) {
+	only = s.skip || only && s.converter == nil
+	switch {
+	case s.target != nil:
+		return dst, 0, e.move(s)
+	case s.children == nil && s.converter != nil:
+		return s.converter.AppendJSON(dst, &e.cursor, depth)
+	case s.children == nil:
+	case e.cursor.Kind() == '[':
+		return e.appendArray(dst, s, depth, only)
+	case e.cursor.Kind() == '{' && !e.workspace.Transcoder.IsWrapper(&e.cursor):
+		start := len(dst)
+		dst, emptied, err := e.appendObject(dst, s, depth, only)
+		if emptied {
+			return dst[:start], 0, err
+		}
+		return dst, bson.TypeEmbeddedDocument, err
+	}
+	if only {
+		e.cursor.Raw()
+		return dst, 0, nil
+	}
+	return e.workspace.Transcoder.Append(dst, &e.cursor, depth)
+}
+
+var errMovedTwice = errors.New("the row has several values for one column")
+
+func (e *objectEncoder) move(s *selector) (err error) {
+	to := s.target
+	if to.kind != 0 {
+		return errMovedTwice
+	}
+	e.moved = append(e.moved, to)
+	to.ready, to.kind, err = s.converter.AppendJSON(to.ready, &e.cursor, to.depth)
+	return err
+}
+
+// appendObject also reports whether the object is empty only because of the spec or the options.
+func (e *objectEncoder) appendObject(dst []byte, s *selector, depth int, only bool) (out []byte, emptied bool, err error) {
+	if depth >= element.MaxDepth {
+		return dst, false, element.ErrTooDeep
+	}
+	e.objects++
+	object, members := e.objects, 0
+	dst, start := element.Open(dst)
+	for e.cursor.Enter(); e.cursor.More(); members++ {
+		bookmark := e.cursor
+		if dst, err = e.appendMember(dst, s, object, depth+1, only); err != nil {
+			return dst, false, extjson.InField(string(bookmark.Text(&e.name)), err)
+		}
+		if len(dst)-start > element.MaxSize {
+			return dst, false, element.ErrTooLarge
+		}
+	}
+	emptied = element.IsEmpty(dst, start) && (members > 0 || only)
+	return element.Close(dst, start), emptied, nil
+}
+
+func (e *objectEncoder) appendMember(dst []byte, parent *selector, object uint64, depth int, only bool) ([]byte, error) {
+	name, err := e.cursor.Name(&e.name)
+	if err != nil {
+		return dst, err
+	}
+	s, head := parent.children[string(name)], len(dst)
+	if s == nil {
+		s = &unnamed
+	}
+	if s.newName != nil {
+		name = s.newName
+	}
+	e.hasID = e.hasID || depth == 1 && string(name) == idName
+	dst, kind, err := e.appendField(element.Member(dst, name), s, depth, only)
+	if err != nil || e.extra.leavesOut(kind) {
+		return dst[:head], err
+	}
+	if dst[head] = byte(kind); s.usedIn != nil {
+		if *s.usedIn == object {
+			return dst, errNameTwice(element.NameAt(dst, head))
+		}
+		*s.usedIn = object
+	}
+	return dst, nil
+}
+
+func errNameTwice(name string) error {
+	return advice.Hint(fmt.Errorf("--columns renames a field to %s, which the row has already", advice.Quote(name)),
+		"leave the row's own out with the type skip, or give it another name")
+}
+
+// appendArray follows a path through an array as MongoDB does: by position
+// where the spec gives one, and else into each object.
+func (e *objectEncoder) appendArray(dst []byte, s *selector, depth int, only bool) ([]byte, bson.Type, error) {
+	if depth >= element.MaxDepth {
+		return dst, 0, element.ErrTooDeep
+	}
+	dst, start := element.Open(dst)
+	read, kept := 0, 0
+	for e.cursor.Enter(); e.cursor.More(); read++ {
+		head := len(dst)
+		var kind bson.Type
+		var err error
+		if dst, kind, err = e.appendItem(element.Item(dst, kept), s, read, depth+1, only); err != nil {
+			return dst, 0, extjson.InField(strconv.Itoa(read), err)
+		}
+		if kind == 0 {
+			dst = dst[:head]
+			continue
+		}
+		if dst[head], kept = byte(kind), kept+1; len(dst)-start > element.MaxSize {
+			return dst, 0, element.ErrTooLarge
+		}
+	}
+	if kept == 0 && read > 0 {
+		return dst[:start], 0, nil
+	}
+	return element.Close(dst, start), bson.TypeArray, nil
+}
+
+func (e *objectEncoder) appendItem(dst []byte, array *selector, position, depth int, only bool) ([]byte, bson.Type, error) {
+	e.name = strconv.AppendInt(e.name[:0], int64(position), 10)
+	s := array.children[string(e.name)]
+	switch {
+	case s != nil && s.isTaken():
+		return e.appendField(dst, s, depth, only)
+	case s == nil:
+		s = array
+	}
+	switch {
+	case e.cursor.Kind() == '[':
+		return e.appendArray(dst, s, depth, only)
+	case e.cursor.Kind() == '{' && !e.workspace.Transcoder.IsWrapper(&e.cursor):
+		dst, _, err := e.appendObject(dst, s, depth, only) // even if emptied, it holds its position
+		return dst, bson.TypeEmbeddedDocument, err
+	}
+	return e.appendField(dst, &unnamed, depth, only)
+}
+
+// ParseDocument reads one Extended JSON object, in which query operators are
+// names like any other. A date with no offset is in UTC.
+func ParseDocument(extendedJSON []byte) (bson.Raw, error) {
+	w := column.NewWorkspace(column.Settings{}, false)
+	w.Transcoder.Query = true
+	cursor, err := openObject(w, extendedJSON)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := w.Transcoder.AppendDocument(nil, &cursor, 0)
+	return finishDocument(nil, doc, err)
+}
