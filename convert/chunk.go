@@ -1,0 +1,144 @@
+package convert
+
+import (
+	"fmt"
+
+	"mongo-sink/convert/record"
+	"mongo-sink/internal/advice"
+)
+
+const (
+	chunkBytes = 128 << 10 // of input, unless one row has more
+	chunkRows  = 4096
+	chunkNames = 384 << 10 // bytes of field names and the like in a chunk's documents
+	keptBytes  = 3 << 19   // a larger buffer is not kept for reuse
+)
+
+// Row is one row of the input and what came of it. Its bytes belong to its Chunk.
+type Row struct {
+	Line       int64
+	Raw        []byte // as it came, but in UTF-8; with its terminator if it had one
+	Terminated bool
+	Doc        []byte // a BSON document, unless Err is set
+	Err        error  // why the row is rejected; it may carry a hint
+}
+
+// Chunk is a run of rows. Its zero value is ready, and it may be reused with any Reader.
+type Chunk struct {
+	Rows     []Row
+	Passed   int  // lines that were passed over
+	UsedZone bool // a time with no offset was read in Options.Values.Zone
+
+	raw, docs []byte
+	oversized bool // its row is too large for raw
+	converter *converter
+}
+
+func (c *Chunk) reset() {
+	if c.oversized || cap(c.docs) > keptBytes {
+		c.docs, c.converter = nil, nil
+	}
+	if c.raw == nil {
+		c.raw = make([]byte, 0, chunkBytes)
+	}
+	clear(c.Rows)
+	c.Rows, c.raw, c.docs = c.Rows[:0], c.raw[:0], c.docs[:0]
+	c.Passed, c.UsedZone, c.oversized = 0, false, false
+}
+
+// Convert sets Doc or Err in each row of a chunk that Next filled. It may run
+// on different chunks at once, and while Next runs.
+func (r *Reader) Convert(c *Chunk) {
+	if len(c.Rows) == 0 {
+		return
+	}
+	if c.converter == nil || c.converter.plan != r.plan {
+		c.converter = newConverter(r.plan)
+	}
+	for i := range c.Rows {
+		row := &c.Rows[i]
+		if row.Err != nil {
+			continue
+		}
+		docs, err := c.converter.append(c.docs, row)
+		if row.Err = err; err == nil {
+			row.Doc, c.docs = docs[len(c.docs):len(docs):len(docs)], docs
+		}
+	}
+	c.UsedZone = c.converter.usedZone()
+}
+
+// A converter carries out a plan, for one goroutine.
+type converter struct {
+	plan     *plan
+	objects  *objectEncoder // for JSON
+	rows     *rowEncoder    // for the rest
+	err      error          // why there is neither; NewReader has ruled that out
+	splitter record.Splitter
+}
+
+func newConverter(p *plan) *converter {
+	c := &converter{plan: p, splitter: record.Splitter{Dialect: p.dialect}}
+	if p.json {
+		c.objects, c.err = newObjectEncoder(p.options)
+	} else {
+		c.rows, c.err = newRowEncoder(p.options, p.fields)
+	}
+	return c
+}
+
+func (c *converter) usedZone() bool {
+	return c.objects != nil && c.objects.usedZone() || c.rows != nil && c.rows.usedZone()
+}
+
+func (c *converter) append(dst []byte, row *Row) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	if c.plan.decoded {
+		if err := checkDecoded(row.Raw); err != nil {
+			return nil, err
+		}
+	}
+	if c.plan.json {
+		return c.objects.append(dst, row.Raw)
+	}
+	cells, err := c.cells(row)
+	if err != nil {
+		return nil, err
+	}
+	return c.rows.append(dst, cells)
+}
+
+// cells returns a cell for each field of the plan.
+func (c *converter) cells(row *Row) ([]record.Cell, error) {
+	p := c.plan
+	split, err := c.splitter.Split(p.dialect.Body(row.Raw, row.Terminated), p.width)
+	if err != nil {
+		return nil, err
+	}
+	if !fits(split, p.width, p.dialect.Strict) {
+		return nil, p.widthError(split)
+	}
+	for _, i := range p.unnamed {
+		if cell := split.Cells[i]; len(cell.Text) > 0 && !cell.Null {
+			return nil, unnamedError(i, clip(cell.Text))
+		}
+	}
+	return split.Cells, nil
+}
+
+func (p *plan) widthError(row record.Split) error {
+	if row.Count == 1 {
+		return advice.Hint(fmt.Errorf("the row has 1 cell, not %d", p.width),
+			"it has no %s; check --delimiter and --format", advice.Quote(p.dialect.Delimiter))
+	}
+	err := fmt.Errorf("the row has %d cells, not %d", row.Count, p.width)
+	switch {
+	case row.Count < p.width || p.dialect.Escapes:
+		return err
+	case p.dialect.Quote == 0:
+		return advice.Hint(err, "this format cannot protect a delimiter inside a value; export with another, and give it as --delimiter")
+	}
+	return advice.Hint(err, "a value that holds %s must be quoted", advice.Quote(p.dialect.Delimiter))
+}

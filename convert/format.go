@@ -1,0 +1,98 @@
+package convert
+
+import (
+	"cmp"
+
+	"mongo-sink/convert/record"
+)
+
+// A format is a value of --format.
+type format struct {
+	name       string
+	dialect    record.Dialect // without its terminator, which the input shows
+	localTimes bool
+	bareCR     bool   // lines may end in CR alone
+	rawCR      bool   // a value's CR is written as it is, so only a header can show CRLF
+	endMark    string // a row that is passed over
+}
+
+const (
+	formatCSV  = "csv"
+	formatTSV  = "tsv"
+	formatJSON = "json"
+)
+
+var formats = []format{
+	{name: auto, dialect: record.Dialect{Delimiter: ",", Quote: '"'}, bareCR: true},
+	{name: formatCSV, dialect: record.Dialect{Delimiter: ",", Quote: '"'}, bareCR: true},
+	{name: formatTSV, dialect: record.Dialect{Delimiter: "\t", Quote: '"', Loose: true}, bareCR: true},
+	{name: formatJSON, bareCR: true},
+	{name: "odps", dialect: record.Dialect{Delimiter: ",", Strict: true}, localTimes: true},
+	{name: "odps-csv", dialect: record.Dialect{Delimiter: ",", Quote: '"', Strict: true}, localTimes: true},
+	{name: "hive", dialect: record.Dialect{Delimiter: "\x01", Null: []string{`\N`}, Strict: true}},
+	{name: "mysql", dialect: record.Dialect{Delimiter: "\t", Escapes: true, Null: []string{"NULL"}, Strict: true}, rawCR: true},
+	{name: "postgres", dialect: record.Dialect{Delimiter: "\t", Escapes: true, Null: []string{`\N`}, Strict: true}, endMark: `\.`},
+}
+
+// usualDelimiters are those that auto chooses from; the first wins when no row has any.
+var usualDelimiters = []string{",", "\t", ";", "|"}
+
+// FormatNames returns the values of --format.
+func FormatNames() []string {
+	names := make([]string, len(formats))
+	for i, f := range formats {
+		names[i] = f.name
+	}
+	return names
+}
+
+func formatNamed(name string) format {
+	for _, f := range formats {
+		if f.name == name {
+			return f
+		}
+	}
+	return formats[0]
+}
+
+func (o *Options) format() format { return formatNamed(o.Format) }
+
+// formatFor returns the format that auto takes a delimiter to mean.
+func formatFor(delimiter string) format {
+	if delimiter == "\t" {
+		return formatNamed(formatTSV)
+	}
+	return formatNamed(formatCSV)
+}
+
+// dialect returns the dialect of f as the flags change it, for an input whose
+// first line ends in lineEnd.
+func (o *Options) dialect(f format, lineEnd string) record.Dialect {
+	d := f.dialect
+	d.Delimiter = cmp.Or(o.Delimiter, d.Delimiter)
+	switch {
+	case o.RowDelimiter != "":
+		d.Terminator = o.RowDelimiter
+	case lineEnd == "\r":
+		d.Terminator = lineEnd
+	default:
+		d.Terminator, d.TrimCR = "\n", lineEnd == "\r\n" || !d.Strict
+	}
+	if o.Quote == noQuote {
+		d.Quote = 0
+	} else if o.Quote != "" {
+		d.Quote = o.Quote[0]
+	}
+	if o.Null != nil {
+		d.Null = o.Null
+	}
+	return d
+}
+
+// lineEnd returns how the rows of in end.
+func (o *Options) lineEnd(in *record.Input, quote byte) string {
+	if o.RowDelimiter != "" {
+		return o.RowDelimiter
+	}
+	return record.LineEnd(in, quote, o.format().bareCR)
+}

@@ -1,0 +1,121 @@
+package convert_test
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+const bom = "\uFEFF"
+
+func encode(e encoding.Encoding, text string) string {
+	encoded, err := e.NewEncoder().String(text)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
+
+func TestSavedFilesGiveTheCleanResult(t *testing.T) {
+	const clean = "id,name\n1,Ann\n2,图书\n"
+	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	for name, text := range map[string]string{
+		"clean":             clean,
+		"no last line end":  strings.TrimSuffix(clean, "\n"),
+		"crlf":              swap("\n", "\r\n"),
+		"doubled cr":        swap("\n", "\r\r\n"),
+		"cr":                swap("\n", "\r"),
+		"semicolons":        swap(",", ";"),
+		"tabs":              swap(",", "\t"),
+		"bars":              swap(",", "|"),
+		"sep line":          bom + "sep=:\r\n" + swap(",", ":"),
+		"all quoted":        bom + "\"id\";\"name\"\n\"1\";\"Ann\"\n\"2\";\"图书\"\n",
+		"blank rows":        "\n,\n" + swap("\n", "\n\n  \n,,\n"),
+		"blank semicolons":  ";;\n" + swap(",", ";", "\n", "\n;\n"),
+		"trailing cells":    swap("\n", ",,\n"),
+		"spaced header":     swap("id,name", " id , name "),
+		"joined files":      bom + "id,name\n1,Ann\n" + bom + "\"ID\", Name\r\n2,图书\n",
+		"joined sep lines":  "sep=;\nid;name\n1;Ann\nsep=;\nid;name\n2;图书\n",
+		"utf-16le":          encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), swap(",", "\t", "\n", "\r\n")),
+		"utf-16be":          encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
+		"utf-32":            encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean),
+		"json after a mark": bom + " \n{\"id\":\"1\",\"name\":\"Ann\"}\r\n{\"id\":\"2\",\"name\":\"图书\"}",
+	} {
+		for columns, want := range map[string]string{
+			"":             "{'id':'1','name':'Ann'} {'id':'2','name':'图书'}",
+			"id:int, name": "{'id':1,'name':'Ann'} {'id':2,'name':'图书'}",
+		} {
+			var o options
+			if columns != "" {
+				o.Columns = spec(columns)
+			}
+			if got := loadEveryWay(t, text, o); strings.Join(got.lines(), " ") != want || got.err != nil || got.notices != nil {
+				t.Errorf("%s with columns %q: got\n%v", name, columns, got)
+			}
+		}
+	}
+}
+
+var ab = spec("a:int, b")
+
+var formatTests = []loadTest{
+	{"empty", options{}, "", ""},
+	{"empty with a spec", options{Columns: ab}, "", ""},
+	{"header alone", options{}, "a,b\n\n", "passed 1"},
+	{"widths", options{}, "a,b\n1\n1,2,3\n1,2,,\n", "line 2: the row has 1 cell, not 2\nline 3: the row has 3 cells, not 2\n{'a':'1','b':'2'}"},
+	{"quoted empty cells are a row", options{}, "a,b\n\"\",\"\"\n", "{'a':'','b':''}"},
+	{"unclosed quote", options{Columns: ab}, "1,\"x\n2,y\n3,\"z\"\n",
+		"line 1: column 2: the quote that opens \"x\" never closes\n{'a':2,'b':'y'}\n{'a':3,'b':'z'}"},
+	{"tsv quotes", options{Columns: ab}, "1\t\"x\" y\n2\t\"z\n3\t\\t", `{'a':1,'b':'\'x\' y'}` + "\n" + `{'a':2,'b':'\'z'}` + "\n" + `{'a':3,'b':'\\t'}`},
+	{"no quote", options{Columns: ab, Quote: "none"}, "1,\"x\"\n", `{'a':1,'b':'\'x\''}`},
+	{"other quote", options{Columns: ab, Quote: "'"}, "1,'x,y'\n", "{'a':1,'b':'x,y'}"},
+	{"nulls", options{Columns: ab, Null: []string{"", "-"}}, "1,\n2,\"\"\n3,-\n", "{'a':1,'b':null}\n{'a':2,'b':''}\n{'a':3,'b':null}"},
+	{"long delimiters", options{Columns: ab, Delimiter: "<>", RowDelimiter: "$$"}, "1<>x\ny$$2<>z", `{'a':1,'b':'x\ny'}` + "\n{'a':2,'b':'z'}"},
+	{"skipped lines", options{SkipLines: 2}, "say \"hi\n,\"\n{\"a\":1}\n", "{'a':1}\npassed 2"},
+
+	{"decimal commas", options{}, "a;b\n1,5;2,5\n", "{'a':'1,5','b':'2,5'}"},
+	{"comma in a name", options{}, "a;b, c\n1;2\n", "{'a':'1','b, c':'2'}"},
+	{"types choose the delimiter", options{Columns: ab}, "1;x,y\n", "{'a':1,'b':'x,y'}"},
+	{"later rows choose the delimiter", options{Columns: spec("a, b"), Header: "no"}, "x,y;1\nz;2\n", "{'a':'x,y','b':'1'}\n{'a':'z','b':'2'}"},
+	{"a splitter is no delimiter", options{Columns: spec(`a, b:array(";")`)}, "x,y;z\n", "{'a':'x','b':['y','z']}"},
+	{"two delimiters fit", options{Columns: spec("a, b")}, "x,y;z\n", `usage: the delimiter could be "," or ";"`},
+	{"one column is not split", options{Columns: spec("a"), Header: "no"}, "x,y\n\"z,\"\n\"w\" v\n", "{'a':'x,y'}\n{'a':'z,'}\n" + `{'a':'\'w\' v'}`},
+	{"csv with semicolons", options{Format: "csv"}, "a;b\n1;2\n", `usage: the header on line 1 has no ",", but has ";"`},
+	{"csv with semicolons and a spec", options{Format: "csv", Columns: ab}, "a;b\n1;2\n", `usage: the header on line 1 has ";" between its names, not ","`},
+	{"tabs and null markers", options{}, "a\tb\n1\tx\n2\t\\N\n", `usage: line 3 has the cell \N between tabs, which could be a null or text`},
+	{"tsv keeps null markers", options{Format: "tsv"}, "a\tb\n1\tNULL\n", "{'a':'1','b':'NULL'}"},
+
+	{"odps", options{Format: "odps", Columns: ab}, "1,\"x\r\n,\r\n\r\n", `{'a':1,'b':'\'x'}` + "\n{'a':null,'b':''}\nline 3: the row has 1 cell, not 2"},
+	{"odps, one empty column", options{Format: "odps", Columns: spec("b")}, "\nx\n", "{'b':''}\n{'b':'x'}"},
+	{"hive", options{Format: "hive", Columns: ab}, "1\x01\\N\n2\x01\\t\n", "{'a':1,'b':null}\n" + `{'a':2,'b':'\\t'}`},
+	{"mysql keeps a value's CR", options{Format: "mysql", Columns: ab}, "1\tx\r\n2\tNULL\n", `{'a':1,'b':'x\r'}` + "\n{'a':2,'b':null}"},
+	{"mysql on windows", options{Format: "mysql"}, "a\tb\r\n1\tx\r\n", "{'a':'1','b':'x'}"},
+	{"pg_dump's end mark", options{Format: "postgres", Columns: spec("b")}, "\\\\.\n\\.\n", `{'b':'\\.'}` + "\npassed 1"},
+	{"cut row", options{Format: "odps", Columns: ab}, "1,x\n2,y", "{'a':1,'b':'x'}\nline 2: the row is cut off\nfailed: the input ends in the middle of the row on line 2"},
+	{"cut in quotes", options{Format: "odps-csv", Columns: ab}, "1,\"x\n2,y\n", "line 1: the row is cut off\nfailed: the input ends in the middle of the row on line 1"},
+	{"cut header", options{Format: "mysql"}, "a\tb", "failed: the input ends in the middle of the row on line 1"},
+	{"cut array", options{}, `[{"a":1},`, "{'a':1}\nfailed: the input ends before its JSON array is closed"},
+
+	{"gbk", options{Encoding: "GBK", Delimiter: "|"}, encode(simplifiedchinese.GBK, "名|b\n亅|乗\n") + "\x81 |x\n", "{'名':'亅','b':'乗'}\nline 3: 0x81 is not valid in the input's encoding"},
+	{"a mark wins", options{Encoding: "gbk"}, bom + "a\n图\n", "{'a':'图'}"},
+	{"gbk header", options{}, "\xc3\xfb,b\n", `usage: the header on line 1 is not valid text: "\xc3\xfb"`},
+	{"utf-16 without a mark", options{}, "a\x00,\x00b\x00", "usage: the input looks like UTF-16 without a byte order mark"},
+	{"gzip", options{Format: "csv"}, "\x1f\x8b\x08", "usage: the input is compressed with gzip"},
+	{"xlsx", options{}, "PK\x03\x04", "usage: the input is a spreadsheet (.xlsx, .ods) or a zip archive"},
+
+	{"unknown format", options{Format: "cvs"}, "", `usage: unknown --format "cvs"`},
+	{"unknown header", options{Header: "true"}, "", `usage: unknown --header "true"`},
+	{"unknown encoding", options{Encoding: "ebcdic"}, "", `usage: unknown --encoding "ebcdic"`},
+	{"only without columns", options{Only: true}, "", "usage: --only has no columns to keep"},
+	{"long quote", options{Quote: "''"}, "", `usage: --quote "''" is neither one ASCII character nor none`},
+	{"quote as delimiter", options{Delimiter: `"`}, "", `usage: the quote "\"" is also in a delimiter`},
+	{"delimiter as row delimiter", options{Delimiter: "\n"}, "", `usage: the delimiter "\n" holds the row delimiter "\n"`},
+	{"quote with escapes", options{Format: "mysql", Quote: `"`}, "", "usage: --format mysql has backslash escapes, and takes no --quote"},
+	{"json with a delimiter", options{Format: "json", Delimiter: ";"}, "", "usage: --delimiter, --row-delimiter, --quote and --null do not apply to --format json"},
+}
+
+func TestFormats(t *testing.T) { runLoadTests(t, formatTests) }

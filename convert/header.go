@@ -1,0 +1,222 @@
+package convert
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"mongo-sink/convert/column"
+	"mongo-sink/internal/advice"
+)
+
+const byPositionHint = "name the columns by position with --columns, --header no and --skip-lines"
+
+// foldName returns what is left of a name when case and spacing are ignored.
+func foldName(name string) string {
+	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+}
+
+// skeleton returns a name's letters and digits, by which user_id resembles "User ID".
+func skeleton(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// nameMatch is how the cells of one row compare with the spec's source names.
+type nameMatch struct {
+	cells   [][]int  // for each column of the spec, the cells that have its name
+	missing []string // names that no cell has, but must
+	wanted  int      // names that a cell must have
+}
+
+func matchNames(o *Options, cells []string) nameMatch {
+	sources := map[string]bool{}
+	for _, c := range o.Columns {
+		sources[c.Source] = true
+	}
+	exact, folded := map[string][]int{}, map[string][]int{}
+	for i, name := range trimNames(cells) {
+		if sources[name] {
+			exact[name] = append(exact[name], i)
+		} else {
+			folded[foldName(name)] = append(folded[foldName(name)], i)
+		}
+	}
+	m := nameMatch{cells: make([][]int, len(o.Columns))}
+	for i, c := range o.Columns {
+		if m.cells[i] = exact[c.Source]; m.cells[i] == nil {
+			m.cells[i] = folded[foldName(c.Source)]
+			delete(folded, foldName(c.Source))
+		}
+		if 0 < o.Width && o.Width <= i {
+			continue
+		}
+		if m.wanted++; m.cells[i] == nil {
+			m.missing = append(m.missing, c.Source)
+		}
+	}
+	return m
+}
+
+// partialError returns an error if a row that lacks some names has, or nearly
+// has, at least half of them.
+func (m nameMatch) partialError(row *sampleRow) error {
+	similar := map[string]string{}
+	for _, cell := range row.cells {
+		similar[skeleton(cell)] = strings.TrimSpace(cell)
+	}
+	delete(similar, "")
+	found := m.wanted - len(m.missing)
+	for _, name := range m.missing {
+		if similar[skeleton(name)] != "" {
+			found++
+		}
+	}
+	if 2*found < m.wanted {
+		return nil
+	}
+	if err := checkHeaderText(row); err != nil {
+		return err
+	}
+	err := advice.Usagef("the header on line %d lacks %s", row.line, quoteNames(m.missing))
+	if cell := similar[skeleton(m.missing[0])]; cell != "" {
+		return advice.Hint(err, "did you mean %s?", advice.Quote(cell))
+	}
+	err = advice.Hint(err, "take a column from another name with FIELD=SOURCE, or give --header no if that line is data")
+	return advice.Suggest(err, m.missing[0], m.unclaimed(row.cells))
+}
+
+// unclaimed returns the names that no column of the spec has taken.
+func (m nameMatch) unclaimed(cells []string) []string {
+	names := trimNames(cells)
+	for _, i := range slices.Concat(m.cells...) {
+		names[i] = ""
+	}
+	return names
+}
+
+func trimNames(cells []string) []string {
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		names[i] = strings.TrimSpace(cell)
+	}
+	return names
+}
+
+func quoteNames(names []string) string {
+	const most = 10
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, advice.Quote(name))
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// checkHeaderText returns an error if a row cannot hold names at all.
+func checkHeaderText(row *sampleRow) error {
+	if row.err != nil {
+		return advice.Usagef("the header on line %d is broken: %w", row.line, row.err)
+	}
+	if len(row.cells) > maxColumns {
+		return advice.Hint(advice.Usagef("the header on line %d has more than %d columns", row.line, maxColumns), "check --row-delimiter")
+	}
+	for i, cell := range row.cells {
+		if len(cell) > maxName {
+			return advice.Hint(advice.Usagef("column %d of the header on line %d is longer than %d bytes", i+1, row.line, maxName),
+				"check --delimiter and --row-delimiter, or %s", byPositionHint)
+		}
+		if !utf8.ValidString(cell) {
+			return advice.Hint(advice.Usagef("the header on line %d is not valid text: %s", row.line, advice.Quote(cell)),
+				"give the input's --encoding, such as gbk or windows-1252")
+		}
+	}
+	return nil
+}
+
+// A mapping says which column takes each cell of a row.
+type mapping struct {
+	width   int
+	fields  column.Spec // one for each cell
+	unnamed []int       // cells that must be empty, as nothing could store them
+	leftOut []string    // columns of the spec that the rows are too narrow for
+}
+
+func mapByPosition(o *Options, width int) mapping {
+	m := mapping{width: width, fields: o.Columns[:width]}
+	for _, c := range o.Columns[width:] {
+		m.leftOut = append(m.leftOut, c.Name)
+	}
+	return m
+}
+
+func mapByName(o *Options, header *sampleRow, strict bool) (mapping, error) {
+	if err := checkHeaderText(header); err != nil {
+		return mapping{}, err
+	}
+	names := trimNames(header.cells)
+	for !strict && len(names) > 1 && names[len(names)-1] == "" {
+		names = names[:len(names)-1]
+	}
+	m := mapping{width: len(names), fields: make(column.Spec, len(names))}
+	for i, cells := range matchNames(o, names).cells {
+		switch {
+		case len(cells) == 0:
+			m.leftOut = append(m.leftOut, o.Columns[i].Name)
+		case len(cells) > 1 && !o.Columns[i].IsSkip():
+			return mapping{}, duplicateError(header, cells[0], cells[1])
+		default:
+			for _, cell := range cells {
+				if m.fields[cell].Path == nil || m.fields[cell].IsSkip() {
+					m.fields[cell] = o.Columns[i]
+				}
+			}
+		}
+	}
+	if err := m.addUnclaimed(o, header, names); err != nil {
+		return mapping{}, err
+	}
+	if err := m.fields.Check(); err != nil {
+		return mapping{}, advice.Hint(advice.Usagef("the header on line %d: %w", header.line, err),
+			"rename a column with --columns FIELD=SOURCE, or leave it out with SOURCE:skip")
+	}
+	return m, nil
+}
+
+// addUnclaimed gives a column to each cell that the spec does not name.
+func (m *mapping) addUnclaimed(o *Options, header *sampleRow, names []string) error {
+	seen := map[string]int{}
+	for i, name := range names {
+		first, repeated := seen[name]
+		switch {
+		case m.fields[i].Path != nil:
+		case o.Only:
+			m.fields[i] = column.Skip()
+		case name == "":
+			m.fields[i], m.unnamed = column.Skip(), append(m.unnamed, i)
+		case repeated:
+			return duplicateError(header, first, i)
+		default:
+			m.fields[i], seen[name] = column.FromHeader(name), i
+		}
+	}
+	return nil
+}
+
+func duplicateError(header *sampleRow, first, second int) error {
+	return advice.Hint(advice.Usagef("columns %d and %d of the header on line %d are both named %s",
+		first+1, second+1, header.line, advice.Quote(strings.TrimSpace(header.cells[second]))), byPositionHint)
+}
+
+func unnamedError(cell int, value string) error {
+	return advice.Hint(fmt.Errorf("column %d holds %s, but has no name in the header", cell+1, advice.Quote(value)),
+		"leave it out with --columns and --only, or %s", byPositionHint)
+}

@@ -1,0 +1,149 @@
+// Package convert turns a stream of delimited text or JSON into BSON documents.
+//
+// One goroutine calls Next, which only finds where rows end; any number then
+// call Convert. The rows of a load that does not fail are the same however
+// reads split the bytes and however they fall into chunks.
+package convert
+
+import (
+	"errors"
+	"fmt"
+
+	"mongo-sink/convert/column"
+	"mongo-sink/convert/record"
+	"mongo-sink/internal/advice"
+)
+
+// Reader reads the rows of one input.
+type Reader struct {
+	plan *plan
+
+	notices    []string
+	flags      []string
+	fields     column.Spec
+	preamble   []byte
+	terminator string
+
+	// These belong to the goroutine that calls Next.
+	in      *record.Input
+	scanner *record.Scanner
+	screen  *screen // nil for JSON
+	maxRows int
+	passed  int           // lines passed over that no chunk has counted yet
+	held    record.Record // a row that did not fit into the last chunk
+	err     error         // what ended the rows
+}
+
+// A plan is how the rows of one input become documents. It does not change
+// once NewReader has returned.
+type plan struct {
+	options *Options
+	json    bool
+	decoded bool // from another encoding
+	dialect record.Dialect
+	mapping
+}
+
+// Notices returns what the user should be told about how the input is read.
+func (r *Reader) Notices() []string { return r.notices }
+
+// Fields returns the columns that are stored, without those of --set. It is
+// nil for JSON and for empty input.
+func (r *Reader) Fields() column.Spec { return r.fields }
+
+// Preamble returns what a file of this input's rows must start with to load
+// with the same options.
+func (r *Reader) Preamble() []byte { return r.preamble }
+
+// Flags returns the flags that give outright what was detected.
+func (r *Reader) Flags() []string { return r.flags }
+
+// Terminator returns what to write after a Raw that is not Terminated.
+func (r *Reader) Terminator() []byte { return []byte(r.terminator) }
+
+// limitRows bounds a chunk's documents, which repeat names and constants that
+// short rows do not hold.
+func (r *Reader) limitRows() {
+	const element = 16 // the type, length and ends of a small value
+	size := 1
+	for _, c := range r.fields {
+		size += len(c.Name) + element
+	}
+	for _, c := range r.plan.options.Set {
+		size += len(c.Column.Name) + len(c.Value) + element
+	}
+	r.maxRows = max(1, min(chunkRows, chunkNames/size))
+}
+
+// Next fills c with the whole rows that have arrived, waiting only while there
+// is none. It returns a chunk or an error, never both: io.EOF at a good end,
+// else the reason that the load fails. The last chunk has no rows if it only
+// counts lines that were passed over.
+func (r *Reader) Next(c *Chunk) error {
+	c.reset()
+	if r.held.Raw != nil {
+		r.add(c, r.held)
+		r.held = record.Record{}
+	}
+	for r.err == nil && len(c.Rows) < r.maxRows && len(c.raw) < chunkBytes && !c.oversized {
+		rec, err := r.nextData(len(c.Rows) == 0)
+		if err != nil {
+			if !errors.Is(err, record.ErrQuiet) {
+				r.err = err
+			}
+			break
+		}
+		if len(c.Rows) > 0 && len(c.raw)+len(rec.Raw) > chunkBytes {
+			r.held = rec
+			break
+		}
+		r.add(c, rec)
+	}
+	c.Passed, r.passed = r.passed, 0
+	if len(c.Rows) == 0 && c.Passed == 0 {
+		return r.err
+	}
+	return nil
+}
+
+// nextData returns the next row that is not passed over.
+func (r *Reader) nextData(wait bool) (rec record.Record, err error) {
+	for {
+		if wait {
+			rec, err = r.scanner.Next()
+		} else {
+			rec, err = r.scanner.Poll()
+		}
+		if err != nil || r.screen == nil || r.isCut(rec) {
+			return rec, err
+		}
+		if data, err := r.screen.admit(rec); data || err != nil {
+			return rec, err
+		}
+		r.passed++
+	}
+}
+
+func (r *Reader) isCut(rec record.Record) bool { return !rec.Terminated && r.plan.dialect.Strict }
+
+func (r *Reader) add(c *Chunk, rec record.Record) {
+	row := Row{Line: rec.Line, Terminated: rec.Terminated}
+	if len(rec.Raw) > keptBytes {
+		row.Raw, c.oversized = r.in.Keep(rec.Raw), true
+	} else {
+		start := len(c.raw)
+		c.raw = append(c.raw, rec.Raw...)
+		row.Raw = c.raw[start:len(c.raw):len(c.raw)]
+	}
+	if r.isCut(rec) {
+		row.Err, r.err = errCutRow, cutError(rec.Line)
+	}
+	c.Rows = append(c.Rows, row)
+}
+
+var errCutRow = errors.New("the row is cut off")
+
+func cutError(line int64) error {
+	return advice.Hint(fmt.Errorf("the input ends in the middle of the row on line %d", line),
+		"this format ends every row, so its producer probably died; if not, check --format and --row-delimiter")
+}
