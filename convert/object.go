@@ -61,7 +61,7 @@ func (e *objectEncoder) usedZone() bool { return e.workspace.UsedZone() }
 // append appends the document for one JSON row. After an error, dst is as it was.
 func (e *objectEncoder) append(dst, json []byte) ([]byte, error) {
 	var err error
-	if e.cursor, err = openObject(e.workspace, json); err != nil {
+	if e.cursor, err = openObject(json); err != nil {
 		return dst, err
 	}
 	for _, s := range e.moved {
@@ -80,8 +80,8 @@ func (e *objectEncoder) append(dst, json []byte) ([]byte, error) {
 	return finishDocument(dst, out, err)
 }
 
-func openObject(w *column.Workspace, json []byte) (extjson.Cursor, error) {
-	cursor, err := w.Validator.Open(json)
+func openObject(json []byte) (extjson.Cursor, error) {
+	cursor, err := extjson.Open(json)
 	if err == nil && cursor.Kind() != '{' {
 		err = fmt.Errorf("%s is not a JSON object", advice.Quote(cursor.Raw()))
 	}
@@ -110,10 +110,13 @@ var unnamed selector
 // appendField appends the value at the cursor as s asks, and returns the type 0
 // if nothing of it stays here. Under only, what no column takes is left out.
 func (e *objectEncoder) appendField(dst []byte, s *selector, depth int, only bool) ([]byte, bson.Type, error) {
-	only = s.skip || only && s.converter == nil
+	for _, m := range s.moves {
+		if err := e.fill(m); err != nil {
+			return dst, 0, err
+		}
+	}
+	only = (only || s.taken) && s.converter == nil
 	switch {
-	case s.target != nil:
-		return dst, 0, e.move(s)
 	case s.children == nil && s.converter != nil:
 		return s.converter.AppendJSON(dst, &e.cursor, depth)
 	case s.children == nil:
@@ -136,13 +139,15 @@ func (e *objectEncoder) appendField(dst []byte, s *selector, depth int, only boo
 
 var errMovedTwice = errors.New("the row has several values for one column")
 
-func (e *objectEncoder) move(s *selector) (err error) {
-	to := s.target
-	if to.kind != 0 {
+// fill converts the value at the cursor into a slot, and leaves the cursor where it is.
+func (e *objectEncoder) fill(m move) (err error) {
+	if m.to.kind != 0 {
 		return errMovedTwice
 	}
-	e.moved = append(e.moved, to)
-	to.ready, to.kind, err = s.converter.AppendJSON(to.ready, &e.cursor, to.depth)
+	e.moved = append(e.moved, m.to)
+	bookmark := e.cursor
+	m.to.ready, m.to.kind, err = m.converter.AppendJSON(m.to.ready, &e.cursor, m.to.depth)
+	e.cursor = bookmark
 	return err
 }
 
@@ -231,7 +236,7 @@ func (e *objectEncoder) appendItem(dst []byte, array *selector, position, depth 
 	e.name = strconv.AppendInt(e.name[:0], int64(position), 10)
 	s := array.children[string(e.name)]
 	switch {
-	case s != nil && s.isTaken():
+	case s != nil && s.taken:
 		return e.appendField(dst, s, depth, only)
 	case s == nil:
 		s = array
@@ -251,7 +256,7 @@ func (e *objectEncoder) appendItem(dst []byte, array *selector, position, depth 
 func ParseDocument(extendedJSON []byte) (bson.Raw, error) {
 	w := column.NewWorkspace(column.Settings{}, false)
 	w.Transcoder.Query = true
-	cursor, err := openObject(w, extendedJSON)
+	cursor, err := openObject(extendedJSON)
 	if err != nil {
 		return nil, err
 	}

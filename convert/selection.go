@@ -11,92 +11,99 @@ import (
 type selector struct {
 	children map[string]*selector // the fields inside it that the spec names
 
-	owner     string            // the column that takes the field
-	skip      bool              // of the field, only its children are stored
-	converter *column.Converter // nil unless a column stores the field
-	changes   bool              // that column has a type or another name
-	newName   []byte            // the field keeps its place under this name; nil if it is not renamed
-	target    *slot             // the field moves here, if it leaves its parent
+	taken     bool              // some column, perhaps a skipped one, has it as its source
+	converter *column.Converter // of the column that keeps the field in its place, if any
+	newName   []byte            // nil unless that column renames it
+	moves     []move            // the columns that store it elsewhere
 
-	// Where a rename makes a name possible twice, each field that could have
-	// that name points to one count: that of the last object that had it.
+	// Where a rename could give an object one name twice, both fields point to
+	// the number of the last object in which that name was used.
 	usedIn *uint64
 }
 
-func (s *selector) child(name string) *selector {
-	if s.children == nil {
-		s.children = map[string]*selector{}
-	}
-	if s.children[name] == nil {
-		s.children[name] = &selector{}
-	}
-	return s.children[name]
+// move is a column whose value waits in a slot until it is grafted on.
+type move struct {
+	converter *column.Converter
+	to        *slot
 }
 
-func (s *selector) below(path []string) *selector {
+func (s *selector) below(path ...string) *selector {
 	for _, name := range path {
-		s = s.child(name)
+		if s.children == nil {
+			s.children = map[string]*selector{}
+		}
+		if s.children[name] == nil {
+			s.children[name] = &selector{}
+		}
+		s = s.children[name]
 	}
 	return s
 }
 
-func (s *selector) isTaken() bool { return s.skip || s.converter != nil }
-
 // selectColumns fills in e's selectors, and a slot for each field that can move.
 func (e *objectEncoder) selectColumns(columns column.Spec) error {
+	keepsName := map[*selector]bool{} // such a field is copied, not renamed, by a second column
+	topLevel := map[string]bool{}
 	for _, c := range columns {
-		if err := e.take(e.root.below(c.SourcePath()), c, staysInParent(c)); err != nil {
+		source := c.SourcePath()
+		s := e.root.below(source...)
+		s.taken = true
+		keepsName[s] = keepsName[s] || !c.IsSkip() && slices.Equal(source, c.Path)
+		topLevel[c.Source] = topLevel[c.Source] || len(source) == 1
+	}
+	for _, c := range columns {
+		source := c.SourcePath()
+		// Flat JSON, as SQL shells print it, has one name "a.b" where the spec has a path.
+		var flat *selector
+		if !topLevel[c.Source] {
+			flat = e.root.below(c.Source)
+			flat.taken = true
+		}
+		if c.IsSkip() {
+			continue
+		}
+		converter, err := e.workspace.Converter(c)
+		if err != nil {
 			return err
 		}
-	}
-	for _, c := range columns {
-		// Flat JSON, as SQL shells print it, has one name "a.b" where the spec has a path.
-		if len(c.SourcePath()) > 1 && !e.root.child(c.Source).isTaken() {
-			if err := e.take(e.root.child(c.Source), c, false); err != nil {
-				return err
-			}
+		if flat != nil {
+			flat.moves = append(flat.moves, move{converter, e.extra.add(c)})
 		}
-	}
-	for _, c := range columns {
-		s := e.root.below(c.SourcePath())
-		if s.changes && s.children != nil {
-			return advice.Usagef("column %s takes the whole of %s, so no other column can take a part of it",
-				c.Label(), advice.Quote(c.Source))
-		}
-		if s.newName != nil {
-			s.usedIn = new(uint64)
-			if rival := e.root.below(c.Path); !rival.skip && rival.newName == nil && rival.target == nil {
-				rival.usedIn = s.usedIn
-			}
+		s := e.root.below(source...)
+		if err := e.take(s, c, converter, s.converter == nil && !keepsName[s]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func staysInParent(c column.Column) bool {
+func (e *objectEncoder) take(s *selector, c column.Column, converter *column.Converter, mayRename bool) error {
+	switch {
+	case slices.Equal(c.SourcePath(), c.Path):
+		s.converter = converter
+		if s.children != nil && !c.IsUntyped() {
+			return advice.Usagef("column %s converts the whole of its field, so no other column can name a part of it", c.Label())
+		}
+	case mayRename && s.children == nil && differsOnlyInName(c):
+		s.converter, s.newName = converter, []byte(c.Path[len(c.Path)-1])
+		s.usedIn = new(uint64)
+		if rival := e.root.below(c.Path...); rival.newName == nil {
+			rival.usedIn = s.usedIn
+		}
+	default:
+		s.moves = append(s.moves, move{converter, e.extra.add(c)})
+	}
+	return nil
+}
+
+// differsOnlyInName reports whether a column's field and source are members of one object.
+func differsOnlyInName(c column.Column) bool {
 	source, last := c.SourcePath(), len(c.Path)-1
 	_, numbered := c.Position(last)
 	return len(source) == len(c.Path) && slices.Equal(source[:last], c.Path[:last]) &&
-		(!numbered && (last == 0 || !isDigits(source[last])) || source[last] == c.Path[last])
+		!numbered && (last == 0 || !isDigits(source[last]))
 }
 
 func isDigits(name string) bool {
 	return !slices.ContainsFunc([]byte(name), func(b byte) bool { return b < '0' || b > '9' })
-}
-
-func (e *objectEncoder) take(s *selector, c column.Column, inParent bool) (err error) {
-	if s.converter != nil || s.skip && !c.IsSkip() {
-		return advice.Usagef("columns %s and %s both take %s", advice.Quote(s.owner), advice.Quote(c.Name), advice.Quote(c.Source))
-	}
-	if s.owner, s.skip = c.Name, c.IsSkip(); s.skip {
-		return nil
-	}
-	if !inParent {
-		s.target = e.extra.add(c)
-	} else if !slices.Equal(c.SourcePath(), c.Path) {
-		s.newName = []byte(c.Path[len(c.Path)-1])
-	}
-	s.changes = !c.IsUntyped() || s.newName != nil || s.target != nil
-	s.converter, err = e.workspace.Converter(c)
-	return err
 }

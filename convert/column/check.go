@@ -94,20 +94,3 @@ func (at *claim) checkNumbering(c Column) error {
 	}
 	return nil
 }
-
-// checkSources refuses two columns that would share one cell.
-func (s Spec) checkSources() error {
-	takenBy := map[string]string{}
-	for _, c := range s {
-		if c.IsSkip() {
-			continue
-		}
-		source := formatPath(c.SourcePath(), nil)
-		if other, ok := takenBy[source]; ok {
-			return advice.Usagef("columns %s and %s both take %s, which can fill only one field",
-				advice.Quote(other), advice.Quote(c.Name), advice.Quote(c.Source))
-		}
-		takenBy[source] = c.Name
-	}
-	return nil
-}

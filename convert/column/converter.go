@@ -18,7 +18,6 @@ import (
 
 // Workspace holds what the converters of one goroutine share.
 type Workspace struct {
-	Validator  extjson.Validator
 	Transcoder extjson.Transcoder // its Zone is that of the settings
 
 	settings Settings

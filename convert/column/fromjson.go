@@ -15,7 +15,7 @@ import (
 
 // appendJSONText converts for the json type.
 func appendJSONText(c *Converter, dst, text []byte, at place) ([]byte, bson.Type, error) {
-	cursor, err := c.workspace.Validator.Open(text)
+	cursor, err := extjson.Open(text)
 	if err != nil {
 		return dst, 0, c.refuse(text, err)
 	}

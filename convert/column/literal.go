@@ -38,7 +38,7 @@ func appendLiteral(c *Converter, dst, text []byte, at place) ([]byte, bson.Type,
 		return dst, 0, hintUnlessHinted(c.refuse(text, nil),
 			`a literal is [1,2], {1,2} or ['a','b']; to split plain text, give the splitter, as in `+c.prefix+`array(",")`)
 	}
-	cursor, err := c.workspace.Validator.Open(text)
+	cursor, err := extjson.Open(text)
 	if err != nil {
 		return dst, 0, c.refuse(text, err)
 	}

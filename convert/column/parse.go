@@ -26,9 +26,6 @@ func ParseSpec(text string) (Spec, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
-	if err := spec.checkSources(); err != nil {
-		return nil, err
-	}
 	return spec, nil
 }
 

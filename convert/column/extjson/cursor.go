@@ -8,7 +8,7 @@ import (
 	"github.com/goccy/go-json/jsontext"
 )
 
-// Cursor walks JSON text that a Validator has passed, and so checks nothing.
+// Cursor walks JSON text that Open has passed, and so checks nothing.
 // It always rests on the first byte of a token. A copy is a bookmark.
 type Cursor struct {
 	text []byte

@@ -2,9 +2,9 @@
 // It reads Extended JSON: canonical, relaxed, and the legacy forms of $binary,
 // $date and $regex.
 //
-// A Validator checks a whole text in one call to jsontext, which is several
-// times faster than taking it token by token. A Cursor then walks the text,
-// and a Transcoder appends its values.
+// Open checks a whole text in one call to jsontext, which needs no allocation.
+// A Cursor can then walk the text and go back in it, and a Transcoder appends
+// its values.
 //
 // A number with no point or exponent becomes the first of int32, int64 and
 // Decimal128 that holds it. Any other number becomes a double.

@@ -13,33 +13,28 @@ import (
 	"mongo-sink/internal/advice"
 )
 
-// Validator checks JSON text. The zero value is ready; it is for one goroutine
-// and must not be copied.
-type Validator struct {
-	decoder jsontext.Decoder
-	input   bytes.Buffer
-}
-
 // Open returns a cursor on text if that is one JSON value, in valid UTF-8 and
 // with no name twice in an object.
-func (v *Validator) Open(text []byte) (Cursor, error) {
-	v.input = *bytes.NewBuffer(text)
-	v.decoder.Reset(&v.input)
-	value, err := v.decoder.ReadValue()
-	if err != nil {
-		return Cursor{}, describe(text, err)
+func Open(text []byte) (Cursor, error) {
+	if !jsontext.Value(text).IsValid() {
+		return Cursor{}, explain(text)
 	}
-	if rest := bytes.TrimLeft(v.decoder.UnreadBuffer(), " \t\r\n"); len(rest) > 0 {
-		return Cursor{}, fmt.Errorf("invalid JSON: %s follows the value", advice.Quote(rest))
-	}
-	return Cursor{text: value}, nil
+	c := Cursor{text: text}
+	c.moveTo(0)
+	return c, nil
 }
 
-func describe(text []byte, err error) error {
+// explain says what is wrong with text that is not valid.
+func explain(text []byte) error {
+	if !utf8.Valid(text) {
+		return advice.Hint(errors.New("invalid JSON: it is not valid UTF-8"), element.EncodingHint)
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
+	_, err := decoder.ReadValue()
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
-	case !utf8.Valid(text):
-		return advice.Hint(errors.New("invalid JSON: it is not valid UTF-8"), element.EncodingHint)
+	case err == nil:
+		return fmt.Errorf("invalid JSON: %s follows the value", advice.Quote(bytes.Trim(decoder.UnreadBuffer(), " \t\r\n")))
 	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("invalid JSON: it ends too soon")
 	case errors.Is(err, jsontext.ErrDuplicateName):

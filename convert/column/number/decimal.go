@@ -1,6 +1,7 @@
 package number
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/bits"
@@ -26,9 +27,8 @@ var errTooManyDigits = advice.Hint(errors.New("it has more than 34 significant d
 // far as they fit. It gives what bson.ParseDecimal128 gives, without that
 // function's regular expression and big integers.
 func Decimal(text []byte, mark byte) (bson.Decimal128, error) {
-	var n literal
 	var buf [64]byte
-	_, err := n.read(text, mark, buf[:0])
+	n, _, err := read(text, mark, buf[:0])
 	if err == nil {
 		return n.decimal()
 	}
@@ -43,7 +43,7 @@ func Decimal(text []byte, mark byte) (bson.Decimal128, error) {
 	return bson.NewDecimal128(infinityBits, 0), nil
 }
 
-func (n *literal) decimal() (bson.Decimal128, error) {
+func (n literal) decimal() (bson.Decimal128, error) {
 	exponent := n.exponent - len(n.fraction)
 	if n.whole = trimZeros(n.whole); len(n.whole) == 0 {
 		n.fraction = trimZeros(n.fraction)
@@ -52,14 +52,16 @@ func (n *literal) decimal() (bson.Decimal128, error) {
 	if digits == 0 {
 		exponent = min(max(exponent, bson.MinDecimal128Exp), bson.MaxDecimal128Exp)
 	}
-	for ; digits > decimalDigits || exponent < bson.MinDecimal128Exp; digits, exponent = digits-1, exponent+1 {
-		switch {
-		case n.dropZero():
-		case digits > decimalDigits:
+	if surplus := max(digits-decimalDigits, bson.MinDecimal128Exp-exponent); surplus > 0 {
+		switch zeros := n.trailingZeros(); {
+		case digits-zeros > decimalDigits:
 			return bson.Decimal128{}, errTooManyDigits
-		default:
+		case zeros < surplus:
 			return bson.Decimal128{}, ErrRange
 		}
+		digits, exponent = digits-surplus, exponent+surplus
+		n.whole = n.whole[:min(digits, len(n.whole))]
+		n.fraction = n.fraction[:digits-len(n.whole)]
 	}
 	s := significand{}.followedBy(n.whole).followedBy(n.fraction)
 	for ; exponent > bson.MaxDecimal128Exp; digits, exponent = digits+1, exponent-1 {
@@ -75,18 +77,11 @@ func (n *literal) decimal() (bson.Decimal128, error) {
 	return bson.NewDecimal128(s.high, s.low), nil
 }
 
-// dropZero removes the last digit of a number that is not zero, if that digit is 0.
-func (n *literal) dropZero() bool {
-	digits := &n.fraction
-	if len(n.fraction) == 0 {
-		digits = &n.whole
+func (n *literal) trailingZeros() int {
+	if kept := len(bytes.TrimRight(n.fraction, "0")); kept > 0 {
+		return len(n.fraction) - kept
 	}
-	last := len(*digits) - 1
-	if (*digits)[last] != '0' {
-		return false
-	}
-	*digits = (*digits)[:last]
-	return true
+	return len(n.fraction) + len(n.whole) - len(bytes.TrimRight(n.whole, "0"))
 }
 
 type significand struct{ high, low uint64 }

@@ -39,16 +39,17 @@ type literal struct {
 	hasExponent     bool
 }
 
-func (n *literal) scan(text []byte) bool {
+func scan(text []byte) (n literal, ok bool) {
 	n.negative, text = cutSign(text)
 	n.whole, text = cutDigits(text)
 	if len(text) > 0 && text[0] == '.' {
 		n.fraction, text = cutDigits(text[1:])
 	}
 	if len(n.whole)+len(n.fraction) == 0 {
-		return false
+		return n, false
 	}
-	return len(text) == 0 || text[0]|0x20 == 'e' && n.scanExponent(text[1:])
+	ok = len(text) == 0 || text[0]|0x20 == 'e' && n.scanExponent(text[1:])
+	return n, ok
 }
 
 func (n *literal) scanExponent(text []byte) bool {
@@ -89,18 +90,20 @@ func trimZeros(digits []byte) []byte {
 
 // read takes text apart, and returns it in plain notation. If that is not how
 // it came, it is rewritten into buf.
-func (n *literal) read(text []byte, mark byte, buf []byte) ([]byte, error) {
-	if (mark != ',' || bytes.IndexByte(text, '.') < 0) && n.scan(text) {
-		return text, nil
+func read(text []byte, mark byte, buf []byte) (n literal, plain []byte, err error) {
+	var ok bool
+	if mark != ',' || bytes.IndexByte(text, '.') < 0 {
+		if n, ok = scan(text); ok {
+			return n, text, nil
+		}
 	}
-	plain, err := Plain(buf, text, mark)
-	if err != nil {
-		return nil, err
+	if plain, err = Plain(buf, text, mark); err != nil {
+		return n, nil, err
 	}
-	if *n = (literal{}); !n.scan(plain) {
-		return nil, ErrSyntax
+	if n, ok = scan(plain); !ok {
+		return n, nil, ErrSyntax
 	}
-	return plain, nil
+	return n, plain, nil
 }
 
 // Int reads a whole number. Decimals may follow if they are all zeros.
@@ -124,9 +127,9 @@ func Int(text []byte, mark byte) (int64, error) {
 }
 
 func unusualInt(text []byte, mark byte) (int64, error) {
-	var n literal
 	var buf [64]byte
-	if _, err := n.read(text, mark, buf[:0]); err != nil {
+	n, _, err := read(text, mark, buf[:0])
+	if err != nil {
 		return 0, err
 	}
 	switch {
@@ -163,9 +166,8 @@ func accumulate(value uint64, digits []byte) uint64 {
 // Double reads a number, NaN or an infinity. A finite number that would become
 // infinite, or one that would become zero, is out of range.
 func Double(text []byte, mark byte) (float64, error) {
-	var n literal
 	var buf [64]byte
-	plain, err := n.read(text, mark, buf[:0])
+	n, plain, err := read(text, mark, buf[:0])
 	if err != nil {
 		if value, ok := special(text); ok {
 			return value, nil
