@@ -38,6 +38,8 @@ func TestSavedFilesGiveTheCleanResult(t *testing.T) {
 		"blank semicolons":  ";;\n" + swap(",", ";", "\n", "\n;\n"),
 		"trailing cells":    swap("\n", ",,\n"),
 		"spaced header":     swap("id,name", " id , name "),
+		"spaced cells":      swap(",", ", "),
+		"spaced quotes":     "\"id\", \"name\"\n1, \"Ann\"\n2,图书\n",
 		"joined files":      bom + "id,name\n1,Ann\n" + bom + "\"ID\", Name\r\n2,图书\n",
 		"joined sep lines":  "sep=;\nid;name\n1;Ann\nsep=;\nid;name\n2;图书\n",
 		"utf-16le":          encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), swap(",", "\t", "\n", "\r\n")),
@@ -86,6 +88,8 @@ var formatTests = []loadTest{
 	{"one column is not split", options{Columns: spec("a"), Header: "no"}, "x,y\n\"z,\"\n\"w\" v\n", "{'a':'x,y'}\n{'a':'z,'}\n" + `{'a':'\'w\' v'}`},
 	{"csv with semicolons", options{Format: "csv"}, "a;b\n1;2\n", `usage: the header on line 1 has no ",", but has ";"`},
 	{"csv with semicolons and a spec", options{Format: "csv", Columns: ab}, "a;b\n1;2\n", `usage: the header on line 1 has ";" between its names, not ","`},
+	{"spaces that the header lacks", options{}, "a,b\n1, x\n", "{'a':'1','b':' x'}"},
+	{"json under a comment", options{}, "// made today\n{\"a\":1}\n", "usage: line 2 looks like JSON, but what is above it does not"},
 	{"tabs and null markers", options{}, "a\tb\n1\tx\n2\t\\N\n", `usage: line 3 has the cell \N between tabs, which could be a null or text`},
 	{"tsv keeps null markers", options{Format: "tsv"}, "a\tb\n1\tNULL\n", "{'a':'1','b':'NULL'}"},
 

@@ -99,5 +99,7 @@ func (o *Options) delimited() bool {
 	return o.Delimiter != "" || o.RowDelimiter != "" || o.Quote != ""
 }
 
+func (o *Options) detectsJSON() bool { return o.format().name == auto && !o.delimited() }
+
 // LocalTimes reports whether the format's producer prints times in the host's zone.
 func (o *Options) LocalTimes() bool { return o.format().localTimes }

@@ -29,9 +29,9 @@ type Reader struct {
 	scanner *record.Scanner
 	screen  *screen // nil for JSON
 	maxRows int
-	passed  int           // lines passed over that no chunk has counted yet
-	held    record.Record // a row that did not fit into the last chunk
-	err     error         // what ended the rows
+	passed  int            // lines passed over that no chunk has counted yet
+	held    *record.Record // a row that did not fit into the last chunk
+	err     error          // what ended the rows
 }
 
 // A plan is how the rows of one input become documents. It does not change
@@ -81,9 +81,9 @@ func (r *Reader) limitRows() {
 // counts lines that were passed over.
 func (r *Reader) Next(c *Chunk) error {
 	c.reset()
-	if r.held.Raw != nil {
+	if r.held != nil {
 		r.add(c, r.held)
-		r.held = record.Record{}
+		r.held = nil
 	}
 	for r.err == nil && len(c.Rows) < r.maxRows && len(c.raw) < chunkBytes && !c.oversized {
 		rec, err := r.nextData(len(c.Rows) == 0)
@@ -107,7 +107,7 @@ func (r *Reader) Next(c *Chunk) error {
 }
 
 // nextData returns the next row that is not passed over.
-func (r *Reader) nextData(wait bool) (rec record.Record, err error) {
+func (r *Reader) nextData(wait bool) (rec *record.Record, err error) {
 	for {
 		if wait {
 			rec, err = r.scanner.Next()
@@ -124,10 +124,12 @@ func (r *Reader) nextData(wait bool) (rec record.Record, err error) {
 	}
 }
 
-func (r *Reader) isCut(rec record.Record) bool { return !rec.Terminated && r.plan.dialect.Strict }
+func (r *Reader) isCut(rec *record.Record) bool { return !rec.Terminated && r.plan.dialect.Strict }
 
-func (r *Reader) add(c *Chunk, rec record.Record) {
-	row := Row{Line: rec.Line, Terminated: rec.Terminated}
+func (r *Reader) add(c *Chunk, rec *record.Record) {
+	c.Rows = append(c.Rows, Row{})
+	row := &c.Rows[len(c.Rows)-1]
+	row.Line, row.Terminated = rec.Line, rec.Terminated
 	if len(rec.Raw) > keptBytes {
 		row.Raw, c.oversized = r.in.Keep(rec.Raw), true
 	} else {
@@ -138,7 +140,6 @@ func (r *Reader) add(c *Chunk, rec record.Record) {
 	if r.isCut(rec) {
 		row.Err, r.err = errCutRow, cutError(rec.Line)
 	}
-	c.Rows = append(c.Rows, row)
 }
 
 var errCutRow = errors.New("the row is cut off")

@@ -41,6 +41,7 @@ type sampleRow struct {
 	err      error
 	width    int  // that of the shape that it fits, or 0
 	converts bool // by position
+	spaced   bool // a space follows each delimiter, and cells is without it
 }
 
 func newReading(in *record.Input, f format, d record.Dialect, s shapes) *reading {
@@ -82,7 +83,20 @@ func (r *reading) read() {
 		_, err = shape.encoder.append(nil, split.Cells[:shape.width])
 		row.width, row.converts = shape.width, err == nil
 	}
+	if row.spaced = isSpaced(d, row.cells); row.spaced {
+		spaced := *d
+		spaced.Spaced = true
+		row.cells = splitAt(spaced, d.Delimiter, body)
+	}
 	r.rows = append(r.rows, row)
+}
+
+// isSpaced reports whether a row is typed as in prose: a, b, c.
+func isSpaced(d *record.Dialect, cells []string) bool {
+	if d.Strict || len(cells) < 2 || d.Delimiter != "," && d.Delimiter != ";" || strings.HasPrefix(cells[0], " ") {
+		return false
+	}
+	return !slices.ContainsFunc(cells[1:], func(cell string) bool { return len(cell) < 2 || cell[0] != ' ' })
 }
 
 func clip(text []byte) string { return string(text[:min(len(text), maxName+1)]) }

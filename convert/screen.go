@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/goccy/go-json/jsontext"
+
 	"mongo-sink/convert/record"
 	"mongo-sink/internal/advice"
 )
@@ -29,7 +31,7 @@ type screen struct {
 }
 
 // admit reports whether a row is data.
-func (s *screen) admit(rec record.Record) (bool, error) {
+func (s *screen) admit(rec *record.Record) (bool, error) {
 	body := s.splitter.Body(rec.Raw, rec.Terminated)
 	if isBlank(&s.splitter.Dialect, body) {
 		return false, nil
@@ -58,13 +60,17 @@ func (s *screen) admit(rec record.Record) (bool, error) {
 	return true, nil
 }
 
-// checkEarly looks among the first rows for the real header.
+// checkEarly looks among the first rows for the real start of the data.
 func (s *screen) checkEarly(body []byte, line int64) error {
+	if s.title == nil && !s.lateHeader {
+		return nil
+	}
+	if s.options.detectsJSON() && looksLikeJSON(body) {
+		return advice.Hint(fmt.Errorf("line %d looks like JSON, but what is above it does not", line),
+			"give --skip-lines %d if it is JSON, or --format csv if it is not", line-1)
+	}
 	if s.title != nil {
 		return s.title.check(s.splitter.Dialect, body, line)
-	}
-	if !s.lateHeader {
-		return nil
 	}
 	for _, delimiter := range s.options.delimiters(s.splitter.Delimiter) {
 		if len(matchNames(s.options, splitAt(s.splitter.Dialect, delimiter, body)).missing) > 0 {
@@ -78,6 +84,10 @@ func (s *screen) checkEarly(body []byte, line int64) error {
 			"give --skip-lines %d if it is the header, or --header no if it is data", line-1)
 	}
 	return nil
+}
+
+func looksLikeJSON(row []byte) bool {
+	return string(row) == "{" || string(row) == "[" || bytes.HasPrefix(row, []byte(`{"`)) && jsontext.Value(row).IsValid()
 }
 
 // splitAt returns the cells of a row under another delimiter, without the empty ones at its end.
@@ -98,8 +108,10 @@ func (s *screen) isRepeat(body []byte, line int64) (bool, error) {
 	if len(want) == 1 { // so short a header must match exactly, or it could be a value
 		return string(split.Cells[0].Text) == s.header.first, nil
 	}
-	if first := bytes.TrimSpace(split.Cells[0].Text); len(first) > 0 && !s.header.initials[first[0]] {
-		return false, nil
+	for _, cell := range split.Cells {
+		if !s.header.couldBeName(bytes.TrimSpace(cell.Text)) {
+			return false, nil
+		}
 	}
 	got := foldNames(cellTexts(split.Cells))
 	if slices.Equal(got, want) {
@@ -117,8 +129,9 @@ type headerPattern struct {
 	names, sorted     []string // folded
 	first             string   // as it came
 	shortest, longest int      // bytes in a row that could match
-	alphabet          [256]bool
-	initials          [256]bool
+
+	// The bytes that a matching row can hold, and that its names can start and end with.
+	alphabet, initials, finals [256]bool
 }
 
 func newHeaderPattern(d *record.Dialect, cells []string) headerPattern {
@@ -134,7 +147,7 @@ func newHeaderPattern(d *record.Dialect, cells []string) headerPattern {
 	for i, name := range p.names {
 		for _, spelling := range []string{name, strings.ToUpper(name), strings.TrimSpace(cells[i])} {
 			if alphabet = append(alphabet, spelling...); spelling != "" {
-				p.initials[spelling[0]] = true
+				p.initials[spelling[0]], p.finals[spelling[len(spelling)-1]] = true, true
 			}
 		}
 		p.shortest += utf8.RuneCountInString(name) + len(d.Delimiter)
@@ -157,6 +170,10 @@ func (p *headerPattern) couldMatch(body []byte) bool {
 		}
 	}
 	return true
+}
+
+func (p *headerPattern) couldBeName(text []byte) bool {
+	return len(text) == 0 || p.initials[text[0]] && p.finals[text[len(text)-1]]
 }
 
 func foldNames(cells []string) []string {

@@ -16,6 +16,7 @@ type delimitedFramer struct {
 	Dialect
 	splitter Splitter
 	row      rowScan
+	plain    int // bytes ahead that are known to hold no quote
 	retried  int // bytes ahead that were already read as part of a misfit
 }
 
@@ -35,6 +36,10 @@ type rowScan struct {
 func (f *delimitedFramer) finish() error { return nil }
 
 func (f *delimitedFramer) frame(data []byte, beyond tail) frame {
+	if size := f.plainRow(data); size > 0 {
+		f.plain, f.retried = f.plain-size, max(0, f.retried-size)
+		return frame{size: size, lines: 1, terminated: true}
+	}
 	found := f.scan(data, beyond)
 	if found.size == 0 {
 		return found
@@ -42,8 +47,31 @@ func (f *delimitedFramer) frame(data []byte, beyond tail) frame {
 	if found.linesBefore() > 0 {
 		found = f.checkFit(data, found)
 	}
-	f.row, f.retried = rowScan{}, max(0, f.retried-found.size)
+	f.row, f.plain, f.retried = rowScan{}, max(0, f.plain-found.size), max(0, f.retried-found.size)
 	return found
+}
+
+// plainRow is the fast path: it returns the size of a row that is one line with
+// no quote or escaped end, or 0.
+func (f *delimitedFramer) plainRow(data []byte) int {
+	if f.row.searched > 0 || len(f.Terminator) > 1 {
+		return 0
+	}
+	end := bytes.IndexByte(data, f.Terminator[0])
+	if end < 0 || f.Escapes && endsInEscape(data[:end]) {
+		return 0
+	}
+	if f.plain <= end {
+		if f.plain = len(data); f.Quote != 0 {
+			if i := bytes.IndexByte(data, f.Quote); i >= 0 {
+				f.plain = i
+			}
+		}
+	}
+	if f.plain <= end {
+		return 0
+	}
+	return end + 1
 }
 
 // scan takes a line at a time, so that what follows a quote is always known.
@@ -144,6 +172,9 @@ func (f *delimitedFramer) startsCell(text []byte, i int) bool {
 		return true
 	}
 	if len(f.Delimiter) == 1 {
+		if f.Spaced && i > 0 && text[i-1] == ' ' {
+			i--
+		}
 		return i > 0 && text[i-1] == f.Delimiter[0]
 	}
 	// A longer delimiter can overlap itself, so only a walk from the left tells.

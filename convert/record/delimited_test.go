@@ -52,6 +52,7 @@ var delimitedTests = []struct {
 	{"escapes", postgresDialect, `\N` + "\t" + `\\N` + "\t" + `a\tb\n\01\'` + "\nc\\\td\\\ne\\\\\nf\n",
 		[]string{`1 null<\N><\N>` + "<a\tb\n\x001'>", "2 <c\td\ne\\>", "4 <f>"}},
 	{"quoted null", Dialect{Delimiter: ",", Terminator: "\r", Quote: '\'', Null: []string{""}}, "'',\r", []string{"1 <>null<>"}},
+	{"spaced", spacedDialect, "a, \"b\nc\",  d,e\n", []string{"1 <a><b\nc>< d><e>"}},
 	{"long delimiters", longDialect, "a||\"b|~\n\"|||\"c|~\nd\ne|~\n", []string{"1 <a><b|~\n><|\"c>", "3 <d\ne>"}},
 }
 
@@ -81,7 +82,7 @@ func FuzzDelimited(f *testing.F) {
 		f.Add(tt.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, d := range []Dialect{withWidth(csvDialect, 2), withWidth(tsvDialect, 2), postgresDialect, longDialect} {
+		for _, d := range []Dialect{withWidth(csvDialect, 2), withWidth(tsvDialect, 2), postgresDialect, longDialect, spacedDialect} {
 			rows, _ := scanEveryWay(t, text, delimitedBy(d))
 			var joined strings.Builder
 			line := int64(1)

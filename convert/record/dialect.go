@@ -9,6 +9,7 @@ type Dialect struct {
 	TrimCR     bool     // carriage returns before the Terminator belong to it
 	Quote      byte     // 0: cells are never quoted
 	Loose      bool     // a quote that does not properly enclose a cell is data
+	Spaced     bool     // one space after a Delimiter, of one byte, belongs to it
 	Escapes    bool     // a backslash escapes the next byte; not with Quote
 	Null       []string // unquoted cells that are null
 

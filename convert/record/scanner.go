@@ -14,9 +14,10 @@ const BOM = "\uFEFF"
 // ErrQuiet is what Poll returns when no whole row has arrived.
 var ErrQuiet = errors.New("no whole row has arrived")
 
-// Record is one row of the input, whole or broken.
+// Record is one row of the input, whole or broken. It is valid until the
+// Input is next used.
 type Record struct {
-	Raw        []byte // with its terminator; valid until the Input is next used
+	Raw        []byte // with its terminator
 	Line       int64  // where it starts, from 1
 	Terminated bool
 }
@@ -51,6 +52,7 @@ type framer interface {
 type Scanner struct {
 	in     *Input
 	framer framer
+	last   Record
 
 	peeking bool
 	ahead   int // bytes and lines by which a peeking scanner leads its Input
@@ -66,7 +68,7 @@ func (s *Scanner) Peeking() *Scanner {
 
 // Next waits for the next row. It returns io.EOF at a good end. After a failed
 // read it returns the rows that were whole, and then the error.
-func (s *Scanner) Next() (Record, error) {
+func (s *Scanner) Next() (*Record, error) {
 	for {
 		r, err := s.Poll()
 		if !errors.Is(err, ErrQuiet) {
@@ -77,7 +79,7 @@ func (s *Scanner) Next() (Record, error) {
 }
 
 // Poll is like Next, but returns ErrQuiet rather than read.
-func (s *Scanner) Poll() (Record, error) {
+func (s *Scanner) Poll() (*Record, error) {
 	in := s.in
 	for {
 		data, beyond := in.buf[in.start:], moreToCome
@@ -92,7 +94,7 @@ func (s *Scanner) Poll() (Record, error) {
 			f = s.framer.frame(data, beyond)
 		}
 		if f.size == 0 || f.size > MaxRow {
-			return Record{}, s.stalled(beyond)
+			return nil, s.stalled(beyond)
 		}
 		line := in.line + s.lines
 		if s.peeking {
@@ -101,7 +103,8 @@ func (s *Scanner) Poll() (Record, error) {
 			in.start, in.line = in.start+f.size, line+int64(f.lines)
 		}
 		if !f.gap {
-			return Record{Raw: data[:f.size:f.size], Line: line, Terminated: f.terminated}, nil
+			s.last.Raw, s.last.Line, s.last.Terminated = data[:f.size:f.size], line, f.terminated
+			return &s.last, nil
 		}
 	}
 }

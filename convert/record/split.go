@@ -69,7 +69,9 @@ func (s *Splitter) Split(body []byte, limit int) (Split, error) {
 			s.cells = cells
 			return Split{cells, count, filled}, nil
 		}
-		body = body[end+len(s.Delimiter):]
+		if body = body[end+len(s.Delimiter):]; s.Spaced && len(body) > 0 && body[0] == ' ' {
+			body = body[1:]
+		}
 	}
 }
 
