@@ -75,10 +75,10 @@ func connect(ctx context.Context, server Server, retryFor time.Duration, notify 
 	if err := checkDatabaseName(database); err != nil {
 		return nil, err
 	}
-	c := &connection{retryFor: retryFor, notify: notify}
-	if c.writeConcern, err = writeConcern(uri); err != nil {
-		return nil, err
+	if uri.WNumberSet && uri.WNumber == 0 {
+		return nil, advice.Usagef("the URI sets w=0, under which no write is confirmed")
 	}
+	c := &connection{retryFor: retryFor, notify: notify}
 	if err := server.setLogin(opts, uri, database); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,8 @@ func connect(ctx context.Context, server Server, retryFor time.Duration, notify 
 		return nil, contactError(err, opts)
 	}
 	c.numbered = c.replicated && (!uri.RetryWritesSet || uri.RetryWrites)
-	return c, nil
+	c.writeConcern, err = bson.Marshal(writeConcern(uri, c.replicated))
+	return c, err
 }
 
 // parseURI gives up with ctx, which the driver's SRV look-up does not take.
@@ -151,18 +152,23 @@ func checkDatabaseName(name string) error {
 	return nil
 }
 
-func writeConcern(uri *connstring.ConnString) (bson.Raw, error) {
+func writeConcern(uri *connstring.ConnString, replicated bool) bson.D {
 	concern := bson.D{{Key: "w", Value: cmp.Or(uri.WString, "majority")}}
-	if uri.WNumberSet {
-		if uri.WNumber == 0 {
-			return nil, advice.Usagef("the URI sets w=0, under which no write is confirmed")
-		}
+	journal, journalSet := uri.J, uri.JSet
+	switch {
+	case uri.WNumberSet:
 		concern[0].Value = uri.WNumber
+	case !replicated && concern[0].Value == "majority":
+		// This is what a majority of one means. Asked for "majority", a
+		// standalone 8.0 answers before its journal is written, and a crash
+		// then loses acknowledged rows.
+		concern[0].Value = 1
+		journal, journalSet = journal || !journalSet, true
 	}
-	if uri.JSet {
-		concern = append(concern, bson.E{Key: "j", Value: uri.J})
+	if journalSet {
+		concern = append(concern, bson.E{Key: "j", Value: journal})
 	}
-	return bson.Marshal(concern)
+	return concern
 }
 
 func (s Server) setLogin(opts *options.ClientOptions, uri *connstring.ConnString, database string) error {

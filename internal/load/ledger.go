@@ -1,0 +1,160 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mongo-sink/convert"
+	"mongo-sink/internal/advice"
+	"mongo-sink/internal/report"
+	"mongo-sink/sink"
+)
+
+// mostPrinted is how many rejected rows standard error names.
+const mostPrinted = 100
+
+// A ledger accounts for every row. It belongs to one goroutine at a time.
+type ledger struct {
+	report *report.Reporter
+	budget *Amount
+	file   *report.RejectsFile // nil for none
+
+	counts  report.Counts
+	printed int
+	reload  map[string][]string // for each rejects file written, the flags that read it
+}
+
+// openRejects readies the rejects file. sizes is what a checkpoint saved, or nil.
+func (l *load) openRejects(sizes []int64) error {
+	if l.Rejects == "" {
+		return nil
+	}
+	l.ledger.file, l.ledger.reload = report.NewRejectsFile(l.Rejects, sizes), map[string][]string{}
+	for _, name := range l.ledger.file.Names() {
+		info, err := os.Stat(name)
+		if err != nil {
+			continue
+		}
+		if !info.Mode().IsRegular() {
+			return advice.Hint(advice.Usagef("the rejects file %s is not an ordinary file", advice.Quote(name)),
+				"--max-errors 100%% drops any number of rejected rows")
+		}
+		if slices.ContainsFunc(l.inputs, func(in *input) bool { return in.info != nil && os.SameFile(in.info, info) }) {
+			return advice.Usagef("the rejects file %s is also an input", advice.Quote(name))
+		}
+	}
+	return nil
+}
+
+func (g *ledger) count(outcome sink.Outcome) {
+	switch outcome {
+	case sink.Inserted:
+		g.counts.Inserted++
+	case sink.Updated:
+		g.counts.Updated++
+	case sink.Unchanged:
+		g.counts.Unchanged++
+	case sink.Deleted:
+		g.counts.Deleted++
+	case sink.Rejected:
+		g.counts.Rejected++
+	case sink.Unconfirmed:
+		g.counts.Unconfirmed++
+	case sink.Unsent:
+		g.counts.Unsent++
+	case sink.Skipped:
+		g.counts.Skipped++
+	}
+}
+
+// name tells the user of a rejected row. raw ends in a terminator.
+func (g *ledger) name(from *origin, line int64, raw []byte, reason error) error {
+	// Where nothing else will name it, the row that stops the load is printed too.
+	printing := g.printed < mostPrinted || g.printed == mostPrinted && g.budget == nil && g.file == nil
+	if !printing && g.file == nil {
+		return nil
+	}
+	reason = from.blame(fmt.Errorf("line %d: %w", line, reason))
+	if printing {
+		g.printed++
+		g.report.Problem(reason)
+	}
+	if g.file == nil {
+		return nil
+	}
+	name, err := g.file.Add(from.reader.Preamble(), from.reader.Terminator(), raw, reason)
+	if _, known := g.reload[name]; err == nil && !known {
+		g.reload[name] = from.reader.Flags()
+	}
+	return err
+}
+
+// appendRaw appends a row as it came, with a terminator if it had none.
+func appendRaw(dst []byte, from *origin, row *convert.Row) []byte {
+	if dst = append(dst, row.Raw...); !row.Terminated {
+		dst = append(dst, from.reader.Terminator()...)
+	}
+	return dst
+}
+
+// publish shows the counts, and makes the rejects file durable. It returns how
+// far that reaches.
+func (g *ledger) publish() ([]int64, error) {
+	g.report.Update(g.counts)
+	if g.file == nil {
+		return nil, nil
+	}
+	return g.file.Sync()
+}
+
+// tooMany returns the error with which this many rejected rows stop a load that
+// is under way, or nil. Any goroutine may call it.
+func (g *ledger) tooMany(rejected int64) error {
+	switch {
+	case g.budget == nil && g.file == nil && rejected > mostPrinted:
+		return advice.Hint(fmt.Errorf("stopped after more than %d rejected rows", mostPrinted),
+			"--rejects FILE keeps them all and goes on; --max-errors sets how many may be dropped")
+	case g.budget != nil && !g.budget.IsPercent() && rejected > g.budget.rows:
+		return fmt.Errorf("more rows were rejected than --max-errors %v allows", g.budget)
+	}
+	return nil
+}
+
+// overBudget judges the rejected rows once the input has ended.
+func (g *ledger) overBudget() error {
+	if g.budget != nil && g.budget.compare(g.counts.Rejected, g.counts.Read()) > 0 {
+		return fmt.Errorf("%d of %s were rejected, which is more than --max-errors %v allows",
+			g.counts.Rejected, report.Plural(g.counts.Read(), "row"), g.budget)
+	}
+	return g.tooMany(g.counts.Rejected)
+}
+
+func (g *ledger) unbudgeted() bool { return g.budget == nil && g.counts.Rejected > 0 }
+
+// close adds to the summary how the rejected rows can be loaded.
+func (g *ledger) close() {
+	if g.file == nil {
+		return
+	}
+	g.file.Close()
+	for _, name := range slices.Sorted(maps.Keys(g.reload)) {
+		g.report.Note(fmt.Sprintf("rejected rows are in %s, and the reasons in %s", name, g.file.Names()[0]))
+		g.report.Note(fmt.Sprintf("to load them once mended, give the same target and columns with %s, and leave out --overwrite, --delete-first, a job's preSql, --min-rows, --skip-lines and this --rejects",
+			shellWords(append(slices.Clone(g.reload[name]), name))))
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./,=-]+$`)
+
+func shellWords(words []string) string {
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

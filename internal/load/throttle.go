@@ -1,0 +1,48 @@
+package load
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// A throttle spaces batches so that a load keeps to its Rate.
+type throttle struct {
+	Rate
+	limiter *rate.Limiter // nil for no cap
+	owed    int           // rows or bytes in the batch being filled
+}
+
+func newThrottle(r Rate) throttle {
+	if r.perSecond == 0 {
+		return throttle{}
+	}
+	// A batch is a tenth of a second's worth, and the first is not free.
+	limiter := rate.NewLimiter(rate.Limit(r.perSecond), max(1, r.perSecond/10))
+	limiter.AllowN(time.Now(), limiter.Burst())
+	return throttle{Rate: r, limiter: limiter}
+}
+
+// add counts a row, and reports whether the batch is now as large as it may be.
+func (t *throttle) add(raw []byte) bool {
+	if t.limiter == nil {
+		return false
+	}
+	if t.inBytes {
+		t.owed += len(raw)
+	} else {
+		t.owed++
+	}
+	return t.owed >= t.limiter.Burst()
+}
+
+// wait returns when the batch may go, or at once if ctx has ended: a load that
+// is stopping writes what it holds without delay.
+func (t *throttle) wait(ctx context.Context) {
+	for t.owed > 0 {
+		n := min(t.owed, t.limiter.Burst())
+		t.owed -= n
+		_ = t.limiter.WaitN(ctx, n)
+	}
+}

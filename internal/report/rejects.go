@@ -1,0 +1,188 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+)
+
+// RejectsFile appends rejected rows, as they came, to a file that loads like
+// the input, and their reasons to FILE.log. One file holds one header, so rows
+// under another go to FILE.2, FILE.3 and so on. Nothing is created until needed.
+type RejectsFile struct {
+	path string
+	// sizes holds how far each file, in the order of name, is accounted for.
+	sizes []int64
+	open  map[int]*appender
+	used  map[string]int // the file for each header
+}
+
+// NewRejectsFile continues from the Sizes that an earlier run saved, or, with
+// nil, from the files' ends.
+func NewRejectsFile(path string, sizes []int64) *RejectsFile {
+	r := &RejectsFile{path: path, sizes: sizes, open: map[int]*appender{}, used: map[string]int{}}
+	for i := 0; sizes == nil; i++ {
+		info, err := os.Stat(r.name(i))
+		if err != nil && i > 1 {
+			break
+		}
+		if r.sizes = append(r.sizes, 0); err == nil {
+			r.sizes[i] = info.Size()
+		}
+	}
+	return r
+}
+
+func (r *RejectsFile) name(i int) string {
+	switch i {
+	case 0:
+		return r.path + ".log"
+	case 1:
+		return r.path
+	}
+	return r.path + "." + strconv.Itoa(i)
+}
+
+// Names lists the files that may be appended to.
+func (r *RejectsFile) Names() []string {
+	var names []string
+	for i := range r.sizes {
+		names = append(names, r.name(i))
+	}
+	return names
+}
+
+// Add appends a row, which ends in its terminator, and returns the file's name.
+// preamble is what the file must start with.
+func (r *RejectsFile) Add(preamble, terminator, row []byte, reason error) (string, error) {
+	i, ok := r.used[string(preamble)]
+	if !ok {
+		var err error
+		if i, err = r.choose(preamble, terminator); err != nil {
+			return "", rejectsError(err)
+		}
+		r.used[string(preamble)] = i
+	}
+	log, err := r.file(0)
+	if err != nil {
+		return "", rejectsError(err)
+	}
+	r.open[i].write(row)
+	log.write([]byte(safe(reason.Error()) + "\n"))
+	return r.name(i), nil
+}
+
+// choose opens the first file that is empty or starts with preamble.
+func (r *RejectsFile) choose(preamble, terminator []byte) (int, error) {
+	for i := 1; ; i++ {
+		a, err := r.file(i)
+		if err == nil {
+			err = a.out.Flush()
+		}
+		if err != nil {
+			return 0, err
+		}
+		if head := a.readAt(0, len(preamble)); !bytes.HasPrefix(preamble, head) {
+			continue
+		}
+		if a.size == 0 {
+			a.write(preamble)
+		} else if last := a.readAt(a.size-1, 1); !bytes.HasSuffix(terminator, last) && !bytes.ContainsAny(last, "\r\n") {
+			a.write(terminator) // an editor left the last row open
+		}
+		return i, nil
+	}
+}
+
+func (r *RejectsFile) file(i int) (*appender, error) {
+	if a := r.open[i]; a != nil {
+		return a, nil
+	}
+	for len(r.sizes) <= i {
+		r.sizes = append(r.sizes, 0)
+	}
+	a, err := openAppender(r.name(i), r.sizes[i])
+	if err == nil {
+		r.open[i] = a
+	}
+	return a, err
+}
+
+// Sync makes what was added durable, and returns how far each file reaches.
+func (r *RejectsFile) Sync() ([]int64, error) {
+	sizes := append([]int64(nil), r.sizes...)
+	for i, a := range r.open {
+		if err := a.sync(); err != nil {
+			return nil, rejectsError(err)
+		}
+		sizes[i] = a.size
+	}
+	return sizes, nil
+}
+
+// Close releases the files. Only what Sync has seen is sure to be in them.
+func (r *RejectsFile) Close() {
+	for _, a := range r.open {
+		_ = a.file.Close()
+	}
+}
+
+func rejectsError(err error) error { return fmt.Errorf("cannot write the rejects file: %w", err) }
+
+// An appender adds to a file, but not what a killed run has added already.
+type appender struct {
+	file  *os.File
+	out   *bufio.Writer // keeps the first error for sync
+	size  int64         // how far the file is accounted for
+	ahead []byte        // what it holds past that
+	dirty bool
+}
+
+func openAppender(name string, size int64) (*appender, error) {
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	a := &appender{file: file, out: bufio.NewWriter(file)}
+	var info fs.FileInfo
+	if info, err = file.Stat(); err == nil {
+		a.size = min(size, info.Size())
+		a.ahead, err = io.ReadAll(io.NewSectionReader(file, a.size, info.Size()-a.size))
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return a, nil
+}
+
+// readAt returns up to n bytes.
+func (a *appender) readAt(offset int64, n int) []byte {
+	data := make([]byte, n)
+	n, _ = a.file.ReadAt(data, offset)
+	return data[:n]
+}
+
+func (a *appender) write(data []byte) {
+	n := min(len(data), len(a.ahead))
+	if !bytes.Equal(data[:n], a.ahead[:n]) { // not ours after all
+		a.size, a.ahead, n = a.size+int64(len(a.ahead)), nil, 0
+	}
+	a.size, a.ahead, a.dirty = a.size+int64(len(data)), a.ahead[n:], true
+	_, _ = a.out.Write(data[n:])
+}
+
+func (a *appender) sync() error {
+	if !a.dirty {
+		return nil
+	}
+	a.dirty = false
+	if err := a.out.Flush(); err != nil {
+		return err
+	}
+	return a.file.Sync()
+}

@@ -1,0 +1,101 @@
+// Command mongo-sink loads CSV, TSV or JSON lines into MongoDB.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"mongo-sink/internal/advice"
+	"mongo-sink/internal/cmdline"
+	"mongo-sink/internal/load"
+	"mongo-sink/internal/report"
+)
+
+func main() {
+	// Nearly all of the heap is buffers that hold no pointers, so collecting
+	// often costs little, and keeps memory near what is in use.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+	os.Exit(run(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// interruption is the cause with which a signal ends the context.
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return "stopped by a signal: " + i.signal.String() }
+
+func (i interruption) exitCode() int { return 128 + int(i.signal) }
+
+// untilSignal returns a context that the first SIGINT or SIGTERM ends. The
+// second ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		cancel(interruption{(<-signals).(syscall.Signal)})
+		os.Exit(interruption{(<-signals).(syscall.Signal)}.exitCode())
+	}()
+	return ctx
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	switch {
+	case cmdline.Asks(args, "--help", "-h"):
+		fmt.Fprint(stdout, cmdline.Help())
+		return 0
+	case cmdline.Asks(args, "--version"):
+		fmt.Fprintln(stdout, version())
+		return 0
+	}
+	r := report.New(stderr)
+	cfg, err := parseFlags(args, os.Getenv)
+	if err == nil {
+		for _, notice := range cfg.notices {
+			r.Notice(notice)
+		}
+		err = load.Run(ctx, cfg.Config, load.Streams{In: stdin, Out: stdout, Err: stderr}, r)
+	}
+	code, status := outcome(err)
+	if err != nil && status != report.Rejects {
+		r.Problem(err)
+	}
+	r.Summarize(cfg.stats, status, cfg.DryRun)
+	return code
+}
+
+func outcome(err error) (int, report.Status) {
+	stop, interrupted := errors.AsType[interruption](err)
+	switch {
+	case err == nil:
+		return 0, report.OK
+	case interrupted:
+		return stop.exitCode(), report.Interrupted
+	case errors.Is(err, load.ErrRejects):
+		return 3, report.Rejects
+	case advice.IsUsage(err):
+		return 2, report.Failed
+	}
+	return 1, report.Failed
+}
+
+func version() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "mongo-sink"
+	}
+	text := "mongo-sink " + info.Main.Version
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			text += ", commit " + setting.Value
+		}
+	}
+	return text + ", " + info.GoVersion
+}
