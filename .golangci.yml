@@ -26,7 +26,7 @@ linters:
     rules:
       # A Close that matters, as after writing, is called outside a defer.
       - linters: [errcheck]
-        source: '^\s*defer .*\.Close\(\)'
+        source: '^\s*defer .*\.Close\('
 
 formatters:
   enable:

@@ -116,6 +116,6 @@ func TestPeakMemoryIsTheChildsOwn(t *testing.T) {
 
 // Each case checks its own results, so a run with few rows shows that it still works.
 func TestCasesRun(t *testing.T) {
-	b := &bench{runs: 1, scale: 0.001, concern: "w=majority", limit: true}
+	b := &bench{runs: 1, scale: 0.001, limit: true}
 	check(t, b.run(io.Discard, `^(cores|format|type)/|^insert/(wide|nested)|^keyed/5%`, false))
 }

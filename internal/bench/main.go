@@ -7,6 +7,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,7 +27,7 @@ type bench struct {
 	runs    int
 	budget  time.Duration
 	scale   float64
-	concern string   // connection string options, the same for every contender
+	concern string   // "" for the default
 	extra   []string // for mongo-sink
 	alone   bool
 	limit   bool
@@ -43,7 +44,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 3, "runs for each median")
 	flag.DurationVar(&b.budget, "budget", 10*time.Second, "do not repeat a contender that has already run this long in a case")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply each case's rows by this")
-	flag.StringVar(&b.concern, "concern", "w=majority", "the write concern of every contender, as connection string `options`")
+	flag.StringVar(&b.concern, "concern", "", "every contender's write concern, as connection string `options` (default: mongo-sink's own)")
 	flag.BoolVar(&b.alone, "alone", false, "leave out what mongo-sink is compared with")
 	flag.BoolVar(&b.limit, "limit", true, "measure the server's own limit on the insert cases")
 	flag.Parse()
@@ -77,7 +78,8 @@ func (b *bench) run(out io.Writer, pattern string, list bool) error {
 	defer scratch.Remove()
 	b.dir = scratch.Dir
 
-	fmt.Fprintf(out, "%s/%s, %d cores, %s, write concern `%s`.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.concern)
+	fmt.Fprintf(out, "%s/%s, %d cores, %s. Every contender writes with `%s` on a standalone and `%s` on a replica set.\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.writeConcern(0), b.writeConcern(1))
 	var failures []error
 	for _, t := range chosen {
 		failures = append(failures, b.print(out, t))
@@ -125,6 +127,15 @@ func (b *bench) print(out io.Writer, t table) error {
 		row(cells...)
 	}
 	return errors.Join(failures...)
+}
+
+// writeConcern spells out mongo-sink's default, so that its peer waits for the journal too.
+// A standalone that is asked for a majority answers without waiting.
+func (b *bench) writeConcern(replicas int) string {
+	if replicas == 0 {
+		return cmp.Or(b.concern, "w=1&journal=true")
+	}
+	return cmp.Or(b.concern, "w=majority")
 }
 
 // scaled applies -scale to a number of rows. The smallest cases stay as they are.

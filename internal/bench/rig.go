@@ -61,7 +61,7 @@ func (r *rig) prepare(ctx context.Context, b *bench) (err error) {
 		r.proxy.SetLatency(r.load.latency)
 		addr = r.proxy.Addr()
 	}
-	r.uri = "mongodb://" + addr + "/?directConnection=true&" + b.concern
+	r.uri = "mongodb://" + addr + "/?directConnection=true&" + b.writeConcern(r.load.replicas)
 
 	if err := os.Mkdir(r.dir, 0o700); err != nil {
 		return err
