@@ -77,7 +77,21 @@ func findHeader(o *Options, readings []*reading, i int) (verdict, error) {
 			partial = m.partialError(row)
 		}
 	}
+	if slices.ContainsFunc(readings, func(r *reading) bool { return hasTypedNumber(o.Columns, r.row(i)) }) {
+		return verdict{}, nil
+	}
 	return verdict{}, partial
+}
+
+// hasTypedNumber reports whether a row converts with a number in a typed
+// column, and so is data even if another of its values is a column's name.
+func hasTypedNumber(spec column.Spec, row *sampleRow) bool {
+	for i := 0; row != nil && row.converts && i < row.width && i < len(row.cells); i++ {
+		if !spec[i].IsText() && !spec[i].IsSkip() && isNumber(row.cells[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // isData reports whether a row shows that no header is to come: it converts,

@@ -34,7 +34,7 @@ func TestSavedFilesGiveTheCleanResult(t *testing.T) {
 		"bars":              swap(",", "|"),
 		"sep line":          bom + "sep=:\r\n" + swap(",", ":"),
 		"all quoted":        bom + "\"id\";\"name\"\n\"1\";\"Ann\"\n\"2\";\"图书\"\n",
-		"blank rows":        "\n,\n" + swap("\n", "\n\n  \n,,\n"),
+		"blank rows":        "\n,\n" + swap("\n", "\n\n \t \n,,\n"),
 		"blank semicolons":  ";;\n" + swap(",", ";", "\n", "\n;\n"),
 		"trailing cells":    swap("\n", ",,\n"),
 		"spaced header":     swap("id,name", " id , name "),

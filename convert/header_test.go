@@ -25,6 +25,7 @@ var headerTests = []loadTest{
 	{"numbers could be data", options{}, "1,x\n2,y\n",
 		"notice: line 1 is taken as the header, though it could be data (if so, give --columns): \"1,x\"\n{'1':'2','x':'y'}"},
 	{"half of the names", options{Columns: spec("a, b, c, d")}, "a,b,x,y\n1,2,3,4\n", `usage: the header on line 1 lacks "c", "d"`},
+	{"a value that is a name", options{Columns: ab}, "1,b\n", "{'a':1,'b':'b'}"},
 	{"names spelled otherwise", options{Columns: spec("user_id, first_name")}, "User ID,First Name\n", `usage: the header on line 1 lacks "user_id", "first_name"`},
 
 	{"titles", options{Columns: ab}, "Sales, by \"region\n\nin 2024\nb;a\nx;1\nin 2024\n",

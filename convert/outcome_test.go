@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"pgregory.net/rapid"
 
 	"mongo-sink/convert"
 	"mongo-sink/convert/column"
@@ -100,7 +101,7 @@ func (p pieces) Read(b []byte) (int, error) { return p.Reader.Read(b[:min(len(b)
 
 // loadEveryWay loads text whole and in small reads, and fails unless all agree.
 // An input that fails may be refused sooner when more of it has arrived.
-func loadEveryWay(t testing.TB, text string, o options) outcome {
+func loadEveryWay(t rapid.TB, text string, o options) outcome {
 	t.Helper()
 	want := load(strings.NewReader(text), o)
 	for _, size := range []int{1, 3} {

@@ -110,14 +110,14 @@ func cellTexts(cells []record.Cell) []string {
 }
 
 // isBlank reports whether a row is to be passed over for holding nothing but
-// delimiters, or nothing but spaces where that cannot be a row.
+// delimiters, or nothing but white space where that cannot be a row.
 func isBlank(d *record.Dialect, body []byte) bool {
 	switch {
 	case d.Strict:
 		return false
 	case len(body) == 0:
 		return true
-	case body[0] == ' ' && d.Width != 1 && len(bytes.TrimLeft(body, " ")) == 0:
+	case body[0] <= ' ' && d.Width != 1 && len(bytes.TrimLeft(body, " \t")) == 0 && !bytes.Contains(body, []byte(d.Delimiter)):
 		return true
 	}
 	for len(body) >= len(d.Delimiter) && body[0] == d.Delimiter[0] && string(body[:len(d.Delimiter)]) == d.Delimiter {

@@ -79,7 +79,7 @@ func (f *delimitedFramer) scan(data []byte, beyond tail) frame {
 	r := &f.row
 	for {
 		end, line := f.nextLine(data, beyond)
-		stray := false
+		var stray bool
 		switch {
 		case line.size == 0 && (beyond == moreToCome || !f.Loose || !r.quoted):
 			return frame{}

@@ -49,12 +49,20 @@ type pieces struct {
 
 func (p pieces) Read(b []byte) (int, error) { return p.Reader.Read(b[:min(len(b), p.size)]) }
 
+// window spares the fuzzer an allocation that costs more than its inputs do.
+var window = make([]byte, 0, minWindow)
+
 // scanEveryWay scans text whole and in small reads, and fails unless all agree.
 func scanEveryWay(t *testing.T, text string, scanner func(*Input) *Scanner) ([]row, error) {
 	t.Helper()
-	want, wantErr := scanAll(scanner(NewInput(iotest.DataErrReader(strings.NewReader(text)))))
+	scan := func(src io.Reader) ([]row, error) {
+		in := NewInput(src)
+		in.buf = window
+		return scanAll(scanner(in))
+	}
+	want, wantErr := scan(iotest.DataErrReader(strings.NewReader(text)))
 	for _, size := range []int{1, 2, 7} {
-		got, err := scanAll(scanner(NewInput(pieces{strings.NewReader(text), size})))
+		got, err := scan(pieces{strings.NewReader(text), size})
 		if !reflect.DeepEqual(got, want) || (err == nil) != (wantErr == nil) {
 			t.Fatalf("%q in reads of %d gives\n%+v, %v, but whole\n%+v, %v", text, size, got, err, want, wantErr)
 		}
