@@ -30,8 +30,12 @@ func (l *layout) graft(dst []byte, s *slot, doc []byte) ([]byte, error) {
 		}
 	}
 	for i, child := range s.children {
-		if !child.grafted {
-			dst, _ = l.appendMembers(dst, s.children[i:i+1], nil) // only a cell can fail
+		if child.grafted {
+			continue
+		}
+		var err error
+		if dst, err = l.appendMembers(dst, s.children[i:i+1], nil); err != nil {
+			return dst, err
 		}
 	}
 	return element.Close(dst, start), nil

@@ -27,7 +27,7 @@ type slot struct {
 	cell      int
 	label     string
 	depth     int       // the documents and arrays around it
-	kind      bson.Type // of ready; 0 while there is none
+	kind      bson.Type // of ready; absent while there is none
 	ready     []byte
 
 	grafted bool // the JSON row in hand has a document here already
@@ -110,6 +110,7 @@ func (l *layout) appendDocument(dst []byte, cells []record.Cell) ([]byte, error)
 }
 
 func (l *layout) appendMembers(dst []byte, slots []*slot, cells []record.Cell) ([]byte, error) {
+	start := len(dst)
 	for _, s := range slots {
 		head := len(dst)
 		var kind bson.Type
@@ -120,12 +121,15 @@ func (l *layout) appendMembers(dst []byte, slots []*slot, cells []record.Cell) (
 		if dst[head] = byte(kind); l.leavesOut(kind) {
 			dst = dst[:head]
 		}
+		if len(dst)-start > element.MaxSize {
+			return dst, element.ErrTooLarge
+		}
 	}
 	return dst, nil
 }
 
 func (l *layout) leavesOut(kind bson.Type) bool {
-	return kind == 0 || kind == bson.TypeNull && l.omitNull
+	return kind == element.Absent || kind == bson.TypeNull && l.omitNull
 }
 
 // appendItems keeps each item's position: one that is left out becomes null,
@@ -146,7 +150,7 @@ func (l *layout) appendItems(dst []byte, slots []*slot, cells []record.Cell) ([]
 	return dst[:end], nil
 }
 
-// appendValue returns the type 0 where there is no value, or nothing inside it.
+// appendValue returns element.Absent where there is no value, or nothing inside it.
 func (l *layout) appendValue(dst []byte, s *slot, cells []record.Cell) ([]byte, bson.Type, error) {
 	switch {
 	case s.converter != nil:
@@ -174,7 +178,7 @@ func (l *layout) appendContainer(dst []byte, s *slot, cells []record.Cell) (out 
 		dst, err = l.appendMembers(dst, s.children, cells)
 	}
 	if element.IsEmpty(dst, start) {
-		return dst[:start], 0, err
+		return dst[:start], element.Absent, err
 	}
 	return element.Close(dst, start), kind, err
 }

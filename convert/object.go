@@ -65,7 +65,7 @@ func (e *objectEncoder) append(dst, json []byte) ([]byte, error) {
 		return dst, err
 	}
 	for _, s := range e.moved {
-		s.ready, s.kind = s.ready[:0], 0
+		s.ready, s.kind = s.ready[:0], element.Absent
 	}
 	e.moved = e.moved[:0]
 	e.hasID = e.extra.root.byName[idName] != nil
@@ -107,8 +107,8 @@ func (e *objectEncoder) moveIDFirst(doc []byte) {
 // unnamed stands for each field that the spec does not name.
 var unnamed selector
 
-// appendField appends the value at the cursor as s asks, and returns the type 0
-// if nothing of it stays here. Under only, what no column takes is left out.
+// appendField appends the value at the cursor as s asks. It is absent if nothing
+// of it stays here. Under only, what no column takes is left out.
 func (e *objectEncoder) appendField(dst []byte, s *selector, depth int, only bool) ([]byte, bson.Type, error) {
 	for _, m := range s.moves {
 		if err := e.fill(m); err != nil {
@@ -126,13 +126,13 @@ func (e *objectEncoder) appendField(dst []byte, s *selector, depth int, only boo
 		start := len(dst)
 		dst, emptied, err := e.appendObject(dst, s, depth, only)
 		if emptied {
-			return dst[:start], 0, err
+			return dst[:start], element.Absent, err
 		}
 		return dst, bson.TypeEmbeddedDocument, err
 	}
 	if only {
 		e.cursor.Raw()
-		return dst, 0, nil
+		return dst, element.Absent, nil
 	}
 	return e.workspace.Transcoder.Append(dst, &e.cursor, depth)
 }
@@ -141,7 +141,7 @@ var errMovedTwice = errors.New("the row has several values for one column")
 
 // fill converts the value at the cursor into a slot, and leaves the cursor where it is.
 func (e *objectEncoder) fill(m move) (err error) {
-	if m.to.kind != 0 {
+	if m.to.kind != element.Absent {
 		return errMovedTwice
 	}
 	e.moved = append(e.moved, m.to)
@@ -161,7 +161,11 @@ func (e *objectEncoder) appendObject(dst []byte, s *selector, depth int, only bo
 	dst, start := element.Open(dst)
 	for e.cursor.Enter(); e.cursor.More(); members++ {
 		bookmark := e.cursor
-		if dst, err = e.appendMember(dst, s, object, depth+1, only); err != nil {
+		name, err := e.cursor.Name(&e.name)
+		if err != nil {
+			return dst, false, err
+		}
+		if dst, err = e.appendMember(dst, name, s, object, depth+1, only); err != nil {
 			return dst, false, extjson.InField(string(bookmark.Text(&e.name)), err)
 		}
 		if len(dst)-start > element.MaxSize {
@@ -172,11 +176,7 @@ func (e *objectEncoder) appendObject(dst []byte, s *selector, depth int, only bo
 	return element.Close(dst, start), emptied, nil
 }
 
-func (e *objectEncoder) appendMember(dst []byte, parent *selector, object uint64, depth int, only bool) ([]byte, error) {
-	name, err := e.cursor.Name(&e.name)
-	if err != nil {
-		return dst, err
-	}
+func (e *objectEncoder) appendMember(dst, name []byte, parent *selector, object uint64, depth int, only bool) ([]byte, error) {
 	s, head := parent.children[string(name)], len(dst)
 	if s == nil {
 		s = &unnamed
@@ -218,7 +218,7 @@ func (e *objectEncoder) appendArray(dst []byte, s *selector, depth int, only boo
 		if dst, kind, err = e.appendItem(element.Item(dst, kept), s, read, depth+1, only); err != nil {
 			return dst, 0, extjson.InField(strconv.Itoa(read), err)
 		}
-		if kind == 0 {
+		if kind == element.Absent {
 			dst = dst[:head]
 			continue
 		}
@@ -227,7 +227,7 @@ func (e *objectEncoder) appendArray(dst []byte, s *selector, depth int, only boo
 		}
 	}
 	if kept == 0 && read > 0 {
-		return dst[:start], 0, nil
+		return dst[:start], element.Absent, nil
 	}
 	return element.Close(dst, start), bson.TypeArray, nil
 }

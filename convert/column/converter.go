@@ -38,7 +38,7 @@ func NewWorkspace(s Settings, omitNull bool) *Workspace {
 func (w *Workspace) UsedZone() bool { return w.Transcoder.Zone.Used() }
 
 // Converter appends one column's values as BSON. Each method returns the type
-// of what it appended, which is nothing for null. After an error, what it
+// of what it appended, which is nothing for null or element.Absent. After an error, what it
 // appended is of no use.
 type Converter struct {
 	workspace *Workspace
@@ -124,8 +124,6 @@ func trimSpace(text []byte) []byte {
 // refuse returns the error for text that is not of the type, with the reason if there is one.
 func (c *Converter) refuse(text []byte, reason error) error {
 	switch {
-	case element.IsLimit(reason):
-		return reason
 	case !utf8.Valid(text):
 		return advice.Hint(fmt.Errorf("%s is not valid UTF-8", advice.Quote(text)), element.EncodingHint)
 	case reason == nil:

@@ -2,6 +2,7 @@ package column
 
 import (
 	"encoding/hex"
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -11,15 +12,24 @@ import (
 
 	"mongo-sink/convert/column/element"
 	"mongo-sink/convert/column/extjson"
+	"mongo-sink/internal/advice"
 )
 
 // appendJSONText converts for the json type.
 func appendJSONText(c *Converter, dst, text []byte, at place) ([]byte, bson.Type, error) {
-	cursor, err := extjson.Open(text)
+	cursor, err := openJSON(text)
 	if err != nil {
-		return dst, 0, c.refuse(text, err)
+		return dst, 0, err
 	}
 	return c.workspace.Transcoder.Append(dst, &cursor, at.depth)
+}
+
+func openJSON(text []byte) (extjson.Cursor, error) {
+	cursor, err := extjson.Open(text)
+	if err != nil {
+		err = fmt.Errorf("%s is %w", advice.Quote(text), err)
+	}
+	return cursor, err
 }
 
 // AppendJSON appends the JSON value at the cursor, which lies inside depth
@@ -64,7 +74,7 @@ func (c *Converter) appendJSONArray(dst []byte, cursor *extjson.Cursor, at place
 		if dst, kind, err = item.appendJSON(element.Item(dst, i), cursor, at); err != nil {
 			return dst, 0, inItem(i, err)
 		}
-		if dst[head] = byte(kind); len(dst)-start > element.MaxSize {
+		if dst = element.EndItem(dst, head, kind); len(dst)-start > element.MaxSize {
 			return dst, 0, element.ErrTooLarge
 		}
 	}

@@ -104,6 +104,9 @@ func numberTypes(text []byte, mark byte) typeSet {
 		return 0
 	}
 	if math.IsNaN(f) || math.IsInf(f, 0) {
+		if string(text) == "Nan" { // a name; no program spells NaN so
+			return 0
+		}
 		return fitsDouble | fitsDecimal
 	}
 	plain, _ := number.Plain(nil, text, mark) // Double has accepted it

@@ -38,9 +38,9 @@ func appendLiteral(c *Converter, dst, text []byte, at place) ([]byte, bson.Type,
 		return dst, 0, hintUnlessHinted(c.refuse(text, nil),
 			`a literal is [1,2], {1,2} or ['a','b']; to split plain text, give the splitter, as in `+c.prefix+`array(",")`)
 	}
-	cursor, err := extjson.Open(text)
+	cursor, err := openJSON(text)
 	if err != nil {
-		return dst, 0, c.refuse(text, err)
+		return dst, 0, err
 	}
 	return c.appendJSONArray(dst, &cursor, at)
 }
@@ -87,7 +87,7 @@ func (l *literal) append(c *Converter, dst []byte, at place) ([]byte, error) {
 		if dst, kind, err = l.appendItem(c, element.Item(dst, i), opener, at); err != nil {
 			return dst, inItem(i, err)
 		}
-		if dst[head] = byte(kind); len(dst)-start > element.MaxSize {
+		if dst = element.EndItem(dst, head, kind); len(dst)-start > element.MaxSize {
 			return dst, element.ErrTooLarge
 		}
 	}

@@ -162,7 +162,7 @@ func (s *splitter) append(c *Converter, dst, text []byte, at place) ([]byte, bso
 				return dst, 0, inItem(i, err)
 			}
 		}
-		if dst[head] = byte(kind); len(item) > 0 {
+		if dst = element.EndItem(dst, head, kind); len(item) > 0 {
 			end = len(dst)
 		}
 		if len(dst)-start > element.MaxSize {

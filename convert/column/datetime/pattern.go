@@ -55,6 +55,9 @@ func splitPattern(pattern string) ([]step, error) {
 	if !utf8.ValidString(pattern) {
 		return nil, errors.New("is not valid UTF-8")
 	}
+	if strings.Contains(pattern, "%Y") || strings.Contains(pattern, "%d") {
+		return nil, advice.Hint(errors.New("is written for strftime, not Java"), patternHint)
+	}
 	var steps []step
 	quoted := false
 	for i := 0; i < len(pattern); i++ {
@@ -156,7 +159,10 @@ func setWidths(steps []step) {
 			s.most = s.count
 		}
 		if before || after {
-			s.least = max(s.least, min(s.count, s.most))
+			s.least = s.most
+			if s.letter == 'S' {
+				s.least = s.count
+			}
 		}
 	}
 }

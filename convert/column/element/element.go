@@ -11,6 +11,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"strconv"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
 // MongoDB's limits on a document. The document itself is level 1.
@@ -53,6 +55,19 @@ func Item(dst []byte, i int) []byte {
 		return append(dst, 0, '0'+byte(i), 0)
 	}
 	return append(strconv.AppendInt(append(dst, 0), int64(i), 10), 0)
+}
+
+// Absent is the type given for a value that is left out: nothing was appended.
+const Absent bson.Type = 0
+
+// EndItem fills in the type of the item that starts at head. Only a document
+// that lost all its members can be absent; in an array it keeps its position.
+func EndItem(dst []byte, head int, kind bson.Type) []byte {
+	if kind == Absent {
+		dst, kind = append(dst, 5, 0, 0, 0, 0), bson.TypeEmbeddedDocument
+	}
+	dst[head] = byte(kind)
+	return dst
 }
 
 // Member starts a member of a document, leaving its type byte zero.

@@ -35,7 +35,7 @@ type Transcoder struct {
 }
 
 // Append appends the value at c, which lies inside depth documents and arrays,
-// and returns its type. Under OmitNull an object that lost all its members is null.
+// and returns its type. Under OmitNull an object that lost all its members is absent.
 func (t *Transcoder) Append(dst []byte, c *Cursor, depth int) ([]byte, bson.Type, error) {
 	switch c.Kind() {
 	case '"':
@@ -62,7 +62,7 @@ func (t *Transcoder) appendObject(dst []byte, c *Cursor, depth int) ([]byte, bso
 	dst, err := t.AppendDocument(dst, c, depth)
 	if err == nil && t.OmitNull && len(dst) == start+len("\x05\x00\x00\x00\x00") {
 		if bookmark.Enter(); bookmark.More() {
-			return dst[:start], bson.TypeNull, nil
+			return dst[:start], element.Absent, nil
 		}
 	}
 	return dst, bson.TypeEmbeddedDocument, err
@@ -84,7 +84,7 @@ func (t *Transcoder) AppendDocument(dst []byte, c *Cursor, depth int) ([]byte, e
 		if dst, kind, err = t.Append(element.Member(dst, name), c, depth+1); err != nil {
 			return dst, InField(element.NameAt(dst, head), err)
 		}
-		if dst[head] = byte(kind); kind == bson.TypeNull && t.OmitNull {
+		if dst[head] = byte(kind); t.OmitNull && (kind == bson.TypeNull || kind == element.Absent) {
 			dst = dst[:head]
 		}
 		if len(dst)-start > element.MaxSize {
@@ -107,7 +107,7 @@ func (t *Transcoder) appendArray(dst []byte, c *Cursor, depth int) ([]byte, erro
 		if dst, kind, err = t.Append(element.Item(dst, i), c, depth+1); err != nil {
 			return dst, InField(strconv.Itoa(i), err)
 		}
-		if dst[head] = byte(kind); len(dst)-start > element.MaxSize {
+		if dst = element.EndItem(dst, head, kind); len(dst)-start > element.MaxSize {
 			return dst, element.ErrTooLarge
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // Open returns a cursor on text if that is one JSON value, in valid UTF-8 and
-// with no name twice in an object.
+// with no name twice in an object. Its error reads "not valid ...".
 func Open(text []byte) (Cursor, error) {
 	if !jsontext.Value(text).IsValid() {
 		return Cursor{}, explain(text)
@@ -27,20 +27,20 @@ func Open(text []byte) (Cursor, error) {
 // explain says what is wrong with text that is not valid.
 func explain(text []byte) error {
 	if !utf8.Valid(text) {
-		return advice.Hint(errors.New("invalid JSON: it is not valid UTF-8"), element.EncodingHint)
+		return advice.Hint(errors.New("not valid UTF-8"), element.EncodingHint)
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
 	_, err := decoder.ReadValue()
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case err == nil:
-		return fmt.Errorf("invalid JSON: %s follows the value", advice.Quote(bytes.Trim(decoder.UnreadBuffer(), " \t\r\n")))
+		return fmt.Errorf("not valid JSON: %s follows the value", advice.Quote(bytes.Trim(decoder.UnreadBuffer(), " \t\r\n")))
 	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("invalid JSON: it ends too soon")
+		return errors.New("not valid JSON: it ends too soon")
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		return fmt.Errorf("invalid JSON: an object has the name %s twice", advice.Quote(syntax.JSONPointer.LastToken()))
+		return fmt.Errorf("not valid JSON: an object has the name %s twice", advice.Quote(syntax.JSONPointer.LastToken()))
 	}
-	return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
+	return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
 }
 
 func errNULInName(name []byte) error {
