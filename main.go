@@ -18,6 +18,8 @@ import (
 )
 
 func main() {
+	// Left alone, Go exits 2 on a crash, which would claim that nothing was written.
+	debug.SetTraceback("crash")
 	// Nearly all of the heap is buffers that hold no pointers, so collecting
 	// often costs little, and keeps memory near what is in use.
 	if os.Getenv("GOGC") == "" {

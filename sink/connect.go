@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -121,25 +122,29 @@ func parseURI(ctx context.Context, text string) (*connstring.ConnString, *option
 	}
 }
 
-// uriError keeps of the driver's message only what cannot be a password: in a
-// malformed URI, one may have been taken for any other part.
+// uriError explains the driver's refusal of uri. The driver says little, since
+// in a malformed URI the password may have been taken for any other part.
 func uriError(err error, uri string) error {
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return fmt.Errorf("cannot look up the URI's host: %s", dns.Err)
-	}
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		return advice.Usagef("the URI names a file that cannot be read: %w", file)
 	}
-	reason := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "error parsing uri: "), "error validating uri: ")
-	if before, after, quotes := strings.Cut(reason, `"`); quotes && !strings.HasPrefix(reason, "scheme must be") {
-		name, _, _ := strings.Cut(after, `"`)
-		if !strings.Contains(uri, "?"+name+"=") && !strings.Contains(uri, "&"+name+"=") {
-			name = ""
+	address, query, _ := strings.Cut(uri, "?")
+	if rest, srv := strings.CutPrefix(address, "mongodb+srv://"); srv && errors.Is(err, connstring.ErrInvalidConnString) {
+		if plainURI, err := connstring.Parse("mongodb://" + rest); err == nil {
+			return fmt.Errorf("cannot look up the SRV records of %s", strings.Join(plainURI.Hosts, ","))
 		}
-		reason = strings.TrimRight(before+name, ": ")
 	}
+	for option := range strings.SplitSeq(query, "&") {
+		// Only the name of an option that the driver knows is surely no secret.
+		name, _, valued := strings.Cut(option, "=")
+		_, nameErr := url.QueryUnescape(option)
+		if _, optionErr := connstring.Parse("mongodb://host/?" + option); optionErr != nil && valued && nameErr == nil && !strings.HasPrefix(name, "srv") {
+			return advice.Usagef("the URI's option %s has a value that is not valid", advice.Quote(name))
+		}
+	}
+	reason := strings.NewReplacer("error parsing uri: ", "", "error validating uri: ", "").Replace(err.Error())
 	return advice.Hint(advice.Usagef("the URI is not valid: %s", reason),
-		"the form is mongodb://USER:PASSWORD@HOST:PORT/DB?OPTIONS; --password-file takes a password with no %%-escapes")
+		"the form is mongodb://USER:PASSWORD@HOST:PORT/DB?OPTIONS, with any of @ : / ? %% in the password %%-escaped; --password-file needs no escapes")
 }
 
 func checkDatabaseName(name string) error {

@@ -122,9 +122,10 @@ func find(name string) (flag, bool) {
 }
 
 func isLongFlag(arg string) bool {
-	name, _, _ := split(arg + "=")
+	spelled, long := strings.CutPrefix(arg, "--")
+	name, _, _ := strings.Cut(spelled, "=")
 	_, known := find(name)
-	return known && strings.HasPrefix(arg, "--")
+	return long && known
 }
 
 func unknown(arg, name string) error {

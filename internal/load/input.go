@@ -174,7 +174,7 @@ func (in *input) copyTo(ctx context.Context, dst io.Writer, count *atomic.Int64)
 	if err != nil {
 		return err
 	}
-	defer source.Close() //nolint:errcheck // only read from
+	defer source.Close()
 	var data io.Reader = counter{source, count}
 	switch strings.ToLower(filepath.Ext(in.path)) {
 	case ".gz":

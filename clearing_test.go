@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+)
+
+// withOldData returns a place that holds keys which no feed has.
+func withOldData(t *testing.T) (*place, map[int]int) {
+	p, old := newPlace(t, sharedServer(t, standalone)), map[int]int{}
+	var rows strings.Builder
+	for k := -100; k < 0; k++ {
+		rows.WriteString(strconv.Itoa(k) + ",0\n")
+		old[k] = 0
+	}
+	p.load(0, rows.String(), "--columns", "k:int,v:int")
+	return p, old
+}
+
+func (p *place) staging() []string {
+	p.t.Helper()
+	names, err := p.Database().ListCollectionNames(context.Background(), bson.D{{Key: "name", Value: bson.Regex{Pattern: "^" + p.Name() + `\.`}}})
+	must(p.t, err)
+	return names
+}
+
+// written counts the documents in the place and in its staging.
+func (p *place) written() int {
+	n := p.count()
+	for _, name := range p.staging() {
+		staged, _ := p.Database().Collection(name).CountDocuments(context.Background(), bson.D{})
+		n += int(staged)
+	}
+	return n
+}
+
+var clearings = map[string][]string{"overwrite": {"--overwrite"}, "delete-first": {"--delete-first", "{}"}}
+
+func TestABadFeedLeavesTheTargetWhole(t *testing.T) {
+	for name, clearing := range clearings {
+		for _, f := range feeds(300)[:2] {
+			t.Run(name+"/"+f.name, func(t *testing.T) {
+				p, old := withOldData(t)
+				args := f.with(clearing...)
+				file := writeFile(t, filepath.Join(t.TempDir(), "rows"), f.all())
+				for _, bad := range []struct {
+					input, says string
+					args        []string
+				}{
+					{"", "--min-rows 0 would allow it", nil},
+					{f.text(0, 49), "49 good rows, which is fewer than 50% of the 100 documents", nil},
+					{f.all(), "fewer than 301", []string{"--min-rows", "301"}},
+					{"", "the --exec command failed: exit status 7", []string{"--exec", "(cat " + file + "; exit 7) | cat"}},
+					{f.all() + "x,1\n", "--max-errors 1 would allow it", nil},
+					{f.all() + "x,1\ny,2\n", "--max-errors 1 allows", []string{"--max-errors", "1"}},
+					{f.all() + "x,1\ny,2\n", "--max-errors 0.5% allows", []string{"--max-errors", "0.5%"}},
+					{f.all() + "1,", "line 301", []string{"--format", "odps", "--max-errors", "5"}},
+				} {
+					r := p.load(1, bad.input, append(bad.args, args...)...)
+					r.says(t, bad.says)
+					r.says(t, "is as it was")
+					p.holds(old)
+				}
+
+				started := filepath.Join(t.TempDir(), "started")
+				run := p.start(append(args, "--exec", "cat "+file+"; touch "+started+"; sleep 600")...)
+				eventually(t, "the producer", func() bool { _, err := os.Stat(started); return err == nil })
+				must(t, run.Process.Signal(syscall.SIGTERM))
+				run.wait(143)
+				p.holds(old)
+				if left := p.staging(); len(left) > 0 {
+					t.Errorf("staging is left: %v", left)
+				}
+
+				r := p.load(0, f.all()+"x,1\n", append(args, "--max-errors", "1")...)
+				p.storedOnce(f, r)
+				if strings.Count(r.stderr, "line 301") != 1 || r.Rejected != 1 {
+					t.Error(r.stderr)
+				}
+				p.load(0, "", append(args, "--min-rows", "0")...)
+				p.holds(nil)
+			})
+		}
+	}
+}
+
+func TestAnOvertakenOverwriteNeverSwaps(t *testing.T) {
+	for _, f := range feeds(600)[:2] {
+		for _, more := range []string{"", f.text(300, 600)} {
+			p, old := withOldData(t)
+			args := f.with("--overwrite", "--flush-interval", "1ms")
+			first := p.start(args...)
+			first.send(f.text(0, 100))
+			eventually(t, "the first run's rows", func() bool { return p.written() == 200 })
+			earlier := p.staging()[0]
+			second := p.start(args...)
+			eventually(t, "the second run", func() bool { names := p.staging(); return len(names) == 1 && names[0] != earlier })
+			first.send(more)
+			first.finish(1).says(t, "a later --overwrite")
+			p.holds(old)
+			second.send(f.all())
+			p.storedOnce(f, second.finish(0))
+		}
+	}
+}
+
+func TestOverwriteKeepsOptionsAndIndexes(t *testing.T) {
+	for _, options := range []string{
+		`"collation": {"locale": "en", "strength": 2}, "validator": {"v": {"$gte": 0}}`, `"capped": true, "size": 1048576`,
+	} {
+		p, f := newPlace(t, sharedServer(t, oneMember)), feeds(300)[0]
+		p.command(`{"create": "@", ` + options + `}`)
+		p.command(`{"createIndexes": "@", "indexes": [
+			{"name": "k", "key": {"k": 1}, "unique": true, "collation": {"locale": "simple"}},
+			{"name": "place", "key": {"at": "2dsphere"}}, {"name": "words", "key": {"text": "text"}, "collation": {"locale": "simple"}},
+			{"name": "v", "key": {"v": -1}, "partialFilterExpression": {"v": {"$gt": 5}}}]}`)
+		describe := func() (bson.Raw, map[string]bson.M) {
+			entries, err := p.Database().ListCollectionSpecifications(context.Background(), bson.D{{Key: "name", Value: p.Name()}})
+			must(t, err)
+			cursor, err := p.Indexes().List(context.Background())
+			must(t, err)
+			var list []bson.M
+			must(t, cursor.All(context.Background(), &list))
+			indexes := map[string]bson.M{}
+			for _, index := range list {
+				indexes[index["name"].(string)] = index
+			}
+			return entries[0].Options, indexes
+		}
+		optionsBefore, indexesBefore := describe()
+		r := p.load(0, f.all()+"7,7\n", f.with("--overwrite", "--max-errors", "1")...)
+		r.says(t, `line 301: duplicate key {"k":7}`)
+		p.storedOnce(f, r)
+		if options, indexes := describe(); !reflect.DeepEqual(options, optionsBefore) || !reflect.DeepEqual(indexes, indexesBefore) {
+			t.Errorf("now %v, %v\nwas %v, %v", options, indexes, optionsBefore, indexesBefore)
+		}
+	}
+}
+
+func TestClearingThroughALostReply(t *testing.T) {
+	for name, lost := range map[string]struct {
+		command string
+		skip    int
+	}{"overwrite": {"renameCollection", 1}, "delete-first": {"delete", 0}} {
+		p, _ := withOldData(t)
+		f := feeds(300)[0]
+		p.throughProxy().DropReply(lost.command, lost.skip)
+		p.storedOnce(f, retried(t, p.load(0, f.all(), f.with(clearings[name]...)...)))
+	}
+}

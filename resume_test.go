@@ -1,0 +1,136 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestKilledAtRandomMomentsAndResumed(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, f := range feeds(6000) {
+		for _, way := range []string{"pipe", "file", "overwrite", "delete-first"} {
+			t.Run(f.name+"/"+way, func(t *testing.T) {
+				p, dir := newPlace(t, sharedServer(t, standalone)), t.TempDir()
+				checkpoint, rejects := filepath.Join(dir, "checkpoint"), filepath.Join(dir, "rejects")
+				var input, bad strings.Builder
+				for i, row := range f.rows {
+					if input.WriteString(row); i%200 == 7 {
+						fmt.Fprintf(&input, "bad,%d\n", i)
+						fmt.Fprintf(&bad, "bad,%d\n", i)
+					}
+				}
+				args := f.with("--checkpoint", checkpoint, "--rejects", rejects, "--max-errors", "30", "--batch-size", "40")
+				piped := input.String()
+				if args = append(args, clearings[way]...); clearings[way] != nil {
+					p.load(0, "-1,0\n", f.args...)
+				} else if way == "file" {
+					args, piped = append(args, writeFile(t, filepath.Join(dir, "rows"), piped)), ""
+				}
+				for kill := 1; kill <= 4; kill++ {
+					// The cap keeps a run from finishing before its moment.
+					run := p.start(append(args, "--rate", "20000")...)
+					go func() {
+						run.send(piped)
+						_ = run.stdin.Close()
+					}()
+					moment := (kill-1)*len(f.want)/6 + 2 + random.IntN(len(f.want)/10)
+					eventually(t, "the moment", func() bool { return p.written() >= moment })
+					time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
+					must(t, run.Process.Kill())
+					_ = run.Wait()
+				}
+				r := p.load(0, piped, args...)
+				p.holds(f.want)
+				if r.Skipped == 0 || r.Rejected != 30 || r.Total != 6030 {
+					t.Error(r.stderr)
+				}
+				if got := readFile(t, rejects); got != bad.String() || strings.Count(readFile(t, rejects+".log"), "\n") != 30 {
+					t.Errorf("the rejects file holds:\n%s", got)
+				}
+				if left, _ := filepath.Glob(checkpoint + "*"); left != nil || len(p.staging()) > 0 {
+					t.Errorf("left behind: %v %v", left, p.staging())
+				}
+			})
+		}
+	}
+}
+
+// interrupted loads the first 200 rows of f, and leaves a checkpoint.
+func interrupted(t *testing.T, p *place, f feed, more ...string) (args []string) {
+	args = f.with(append(more, "--checkpoint", filepath.Join(t.TempDir(), "checkpoint"), "--flush-interval", "1ms")...)
+	run := p.start(args...)
+	run.send(f.text(0, 200))
+	eventually(t, "the rows", func() bool { return p.written() == 200 })
+	p.load(1, f.all(), args...).says(t, "another run is using the checkpoint")
+	must(t, run.Process.Signal(syscall.SIGINT))
+	run.wait(130).says(t, "the same command continues")
+	return args
+}
+
+func TestResumingRefusesAnyChange(t *testing.T) {
+	p, f := newPlace(t, sharedServer(t, standalone)), feeds(400)[0]
+	args := interrupted(t, p, f)
+	p.load(2, strings.Replace(f.all(), "\n7,7\n", "\n7,8\n", 1), args...).says(t, "first 200 rows are not the ones")
+	p.load(2, f.text(0, 199), args...).says(t, "the input has 199 rows")
+	p.load(2, f.all(), append(args, "--omit-null")...).says(t, "another target, format, columns or mode")
+	if p.count() != 200 {
+		t.Fatalf("%d documents after the refusals", p.count())
+	}
+	if r := p.load(0, f.all(), append(args, "-w", "7")...); r.Skipped != 200 || r.Inserted != 200 {
+		t.Error(r.stderr)
+	}
+	p.holds(f.want)
+
+	p = newPlace(t, p.server)
+	args = interrupted(t, p, f)
+	p.command(`{"drop": "@"}`)
+	p.command(`{"create": "@"}`)
+	p.load(2, f.all(), args...).says(t, "is gone")
+}
+
+func TestResumingAfterACutRow(t *testing.T) {
+	p, f := newPlace(t, sharedServer(t, standalone)), feeds(400)[0]
+	args := f.with("--format", "odps", "--checkpoint", filepath.Join(t.TempDir(), "checkpoint"))
+	p.load(1, f.text(0, 200)+"200,2", args...)
+	if r := p.load(0, f.all(), args...); r.Skipped != 200 {
+		t.Error(r.stderr)
+	}
+	p.holds(f.want)
+}
+
+func TestResumingAfterTheSwap(t *testing.T) {
+	p, f := newPlace(t, sharedServer(t, standalone)), feeds(200)[0]
+	args := interrupted(t, p, f, "--overwrite")
+	// As if it had been killed between the rename and removing its checkpoint.
+	p.admin(fmt.Sprintf(`{"renameCollection": "test.%s", "to": "@"}`, p.staging()[0]))
+	if r := p.load(0, f.all(), args...); r.Skipped != 200 {
+		t.Error(r.stderr)
+	}
+	p.holds(f.want)
+}
+
+// The files in testdata/version1 were written by the first release, and stay
+// as they are. Only the collection's UUID is put in.
+func TestFilesOfFormatVersion1StillOpen(t *testing.T) {
+	p, dir := newPlace(t, sharedServer(t, standalone)), t.TempDir()
+	p.Collection = p.Database().Collection("version1")
+	must(t, os.CopyFS(dir, os.DirFS("testdata/version1")))
+	p.command(`{"insert": "@", "documents": [{"k": 1, "v": 1}, {"_id": {"$oid": "VERSION1ID"}, "k": 3, "v": 3}]}`)
+	entries, err := p.Database().ListCollectionSpecifications(t.Context(), document(t, `{"name": "version1"}`))
+	must(t, err)
+	checkpoint, rejects := filepath.Join(dir, "checkpoint"), filepath.Join(dir, "rejects.csv")
+	writeFile(t, checkpoint, strings.Replace(readFile(t, checkpoint), "VERSION1UUID", fmt.Sprintf("%x", entries[0].UUID.Data), 1))
+	columns := []string{"--columns", "k:int, v:int", "--set", "day:date=2024-01-02"}
+	r := p.load(3, "k,v\n1,1\n2,two\n3,3\n4,4\n5,five\n", append(columns, "--checkpoint", checkpoint, "--rejects", rejects)...)
+	if r.Skipped != 2 || r.Inserted != 1 || r.Rejected != 2 {
+		t.Error(r.stderr)
+	}
+	p.load(0, strings.NewReplacer("two", "2", "five", "5").Replace(readFile(t, rejects)), columns...)
+	p.holds(map[int]int{1: 1, 2: 2, 3: 3, 4: 4, 5: 5})
+}
