@@ -185,6 +185,7 @@ func TestDateColumns(t *testing.T) {
 	checkConversions(t, Settings{Zone: time.FixedZone("", 8*3600)}, fromText, []conversion{
 		{"date", "2024-01-02 08:00", date("2024-01-02T00:00:00Z")},
 		{"date", "2024-01-02 08:00Z", date("2024-01-02T08:00:00Z")},
+		{"date(yyyy-MM-dd HH:mm'Z')", "2024-01-02 08:00Z", date("2024-01-02T08:00:00Z")},
 		{"date(zone=UTC)", "2024-01-02 08:00", date("2024-01-02T08:00:00Z")},
 		{"date", "0000-00-00 00:00:00", "null"},
 		{"date(dd/MM/yyyy)", "0000-00-00", "null"},

@@ -135,7 +135,7 @@ func compileBytes(c *Converter, t *valueType) (appendFunc, error) {
 	switch strings.ToLower(t.format) {
 	case "":
 		c.verbatim = true
-		decode = func(dst, text []byte) ([]byte, error) { return append(dst, text...), nil }
+		return appendRawBytes, nil
 	case "base64":
 		c.noun, decode = "base64", decodeBase64
 	case "hex":
@@ -152,6 +152,10 @@ func compileBytes(c *Converter, t *valueType) (appendFunc, error) {
 		}
 		return element.CloseBinary(dst, start), bson.TypeBinary, nil
 	}, nil
+}
+
+func appendRawBytes(_ *Converter, dst, text []byte, _ place) ([]byte, bson.Type, error) {
+	return bsoncore.AppendBinary(dst, bson.TypeBinaryGeneric, text), bson.TypeBinary, nil
 }
 
 // decodeBase64 takes the standard alphabet or that of URLs, padded or not.

@@ -48,6 +48,10 @@ func Compile(pattern string) (*Pattern, error) {
 		return nil, fmt.Errorf("the date pattern %s %w", advice.Quote(pattern), err)
 	}
 	setWidths(steps)
+	// Java passes over a final 'Z', and then reads a UTC time as a local one.
+	if last := &steps[len(steps)-1]; last.text == "Z" {
+		*last = step{letter: 'X'}
+	}
 	return &Pattern{steps: steps}, nil
 }
 

@@ -168,7 +168,8 @@ func (r *reader) clock() bool {
 		return r.chineseClock()
 	case !r.number(&r.minute, 2, 2):
 		return false
-	case !r.char(':'):
+	}
+	if !r.char(':') {
 		return r.afterClock()
 	}
 	return r.number(&r.second, 2, 2) && r.afterSeconds()

@@ -27,6 +27,9 @@ var errTooManyDigits = advice.Hint(errors.New("it has more than 34 significant d
 // far as they fit. It gives what bson.ParseDecimal128 gives, without that
 // function's regular expression and big integers.
 func Decimal(text []byte, mark byte) (bson.Decimal128, error) {
+	if n, ok := scanShort(text, mark); ok {
+		return significand{low: n.digits}.decimal(n.negative, -n.decimals), nil
+	}
 	var buf [64]byte
 	n, _, err := read(text, mark, buf[:0])
 	if err == nil {
@@ -70,11 +73,7 @@ func (n literal) decimal() (bson.Decimal128, error) {
 		}
 		s = s.followedBy([]byte("0"))
 	}
-	s.high |= uint64(exponent-bson.MinDecimal128Exp) << exponentShift
-	if n.negative {
-		s.high |= signBit
-	}
-	return bson.NewDecimal128(s.high, s.low), nil
+	return s.decimal(n.negative, exponent), nil
 }
 
 func (n *literal) trailingZeros() int {
@@ -93,4 +92,12 @@ func (s significand) followedBy(digits []byte) significand {
 		s = significand{s.high*10 + over + carry, low}
 	}
 	return s
+}
+
+func (s significand) decimal(negative bool, exponent int) bson.Decimal128 {
+	s.high |= uint64(exponent-bson.MinDecimal128Exp) << exponentShift
+	if negative {
+		s.high |= signBit
+	}
+	return bson.NewDecimal128(s.high, s.low)
 }

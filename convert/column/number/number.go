@@ -7,6 +7,7 @@ package number
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"strconv"
@@ -145,7 +146,10 @@ func unusualInt(text []byte, mark byte) (int64, error) {
 	if len(digits) > fitsUnsigned {
 		return 0, ErrRange
 	}
-	size := accumulate(0, digits)
+	var size uint64
+	for _, d := range digits {
+		size = size*10 + uint64(d-'0')
+	}
 	switch {
 	case n.negative && size <= -math.MinInt64:
 		return int64(-size), nil
@@ -155,17 +159,25 @@ func unusualInt(text []byte, mark byte) (int64, error) {
 	return 0, ErrRange
 }
 
-// accumulate writes digits after those of value. The result must fit.
-func accumulate(value uint64, digits []byte) uint64 {
-	for _, d := range digits {
-		value = value*10 + uint64(d-'0')
-	}
-	return value
-}
-
 // Double reads a number, NaN or an infinity. A finite number that would become
 // infinite, or one that would become zero, is out of range.
 func Double(text []byte, mark byte) (float64, error) {
+	n, ok := scanShort(text, mark)
+	switch {
+	case ok && n.digits <= 1<<53:
+		// The digits and the power of ten are both exact, so one division rounds correctly.
+		value := float64(n.digits) / math.Pow10(n.decimals)
+		if n.negative {
+			value = -value
+		}
+		return value, nil
+	case ok && mark != ',':
+		return parseFloat(text)
+	}
+	return unusualDouble(text, mark)
+}
+
+func unusualDouble(text []byte, mark byte) (float64, error) {
 	var buf [64]byte
 	n, plain, err := read(text, mark, buf[:0])
 	if err != nil {
@@ -174,28 +186,42 @@ func Double(text []byte, mark byte) (float64, error) {
 		}
 		return 0, err
 	}
-	if value, ok := n.shortDouble(); ok {
-		return value, nil
-	}
-	// The string does not outlive the call, and a copy would be an allocation for each long number.
-	value, err := strconv.ParseFloat(unsafe.String(&plain[0], len(plain)), 64)
+	value, err := parseFloat(plain)
 	if err != nil || value == 0 && len(trimZeros(n.whole))+len(trimZeros(n.fraction)) > 0 {
 		return 0, ErrRange
 	}
 	return value, nil
 }
 
-// shortDouble converts up to 15 digits with no exponent. The digits and the
-// power of ten are then both exact, so one division rounds correctly.
-func (n *literal) shortDouble() (float64, bool) {
-	if n.hasExponent || len(n.whole)+len(n.fraction) > 15 {
-		return 0, false
+func parseFloat(plain []byte) (float64, error) {
+	// The string does not outlive the call, and a copy would be an allocation for each long number.
+	return strconv.ParseFloat(unsafe.String(&plain[0], len(plain)), 64)
+}
+
+// short is a number of the most common kind: up to 19 digits, perhaps with a
+// decimal mark among them.
+type short struct {
+	negative bool
+	digits   uint64
+	decimals int
+}
+
+func scanShort(text []byte, mark byte) (n short, ok bool) {
+	if n.negative, text = cutSign(text); len(text) == 0 || len(text) > 19 {
+		return n, false
 	}
-	value := float64(accumulate(accumulate(0, n.whole), n.fraction)) / math.Pow10(len(n.fraction))
-	if n.negative {
-		value = -value
+	mark, marked := cmp.Or(mark, '.'), false
+	for i, b := range text {
+		switch {
+		case b-'0' <= 9:
+			n.digits = n.digits*10 + uint64(b-'0')
+		case b == mark && !marked && len(text) > 1:
+			n.decimals, marked = len(text)-1-i, true
+		default:
+			return n, false
+		}
 	}
-	return value, true
+	return n, true
 }
 
 // quietNaN has the bits that MongoDB's own NaN has; Go's has a payload.
