@@ -34,7 +34,7 @@ func (l *layout) graft(dst []byte, s *slot, doc []byte) ([]byte, error) {
 			continue
 		}
 		var err error
-		if dst, err = l.appendMembers(dst, s.children[i:i+1], nil); err != nil {
+		if dst, err = l.appendElements(dst, s.children[i:i+1], false, nil); err != nil {
 			return dst, err
 		}
 	}

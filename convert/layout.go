@@ -105,12 +105,15 @@ func checkWithConstants(columns column.Spec, o *Options) error {
 // appendDocument appends the whole layout.
 func (l *layout) appendDocument(dst []byte, cells []record.Cell) ([]byte, error) {
 	dst, start := element.Open(dst)
-	dst, err := l.appendMembers(dst, l.root.children, cells)
+	dst, err := l.appendElements(dst, l.root.children, false, cells)
 	return element.Close(dst, start), err
 }
 
-func (l *layout) appendMembers(dst []byte, slots []*slot, cells []record.Cell) ([]byte, error) {
-	start := len(dst)
+// appendElements appends the members of a document or the items of an array.
+// An item that is left out becomes null, to keep the positions of those after
+// it, unless they are all left out too.
+func (l *layout) appendElements(dst []byte, slots []*slot, array bool, cells []record.Cell) ([]byte, error) {
+	start, end := len(dst), len(dst)
 	for _, s := range slots {
 		head := len(dst)
 		var kind bson.Type
@@ -118,36 +121,22 @@ func (l *layout) appendMembers(dst []byte, slots []*slot, cells []record.Cell) (
 		if dst, kind, err = l.appendValue(append(dst, s.head...), s, cells); err != nil {
 			return dst, err
 		}
-		if dst[head] = byte(kind); l.leavesOut(kind) {
+		switch {
+		case len(dst)-start > element.MaxSize:
+			return dst, element.ErrTooLarge
+		case !l.leavesOut(kind):
+			dst[head], end = byte(kind), len(dst)
+		case array:
+			dst[head] = byte(bson.TypeNull)
+		default:
 			dst = dst[:head]
 		}
-		if len(dst)-start > element.MaxSize {
-			return dst, element.ErrTooLarge
-		}
 	}
-	return dst, nil
+	return dst[:end], nil
 }
 
 func (l *layout) leavesOut(kind bson.Type) bool {
 	return kind == element.Absent || kind == bson.TypeNull && l.omitNull
-}
-
-// appendItems keeps each item's position: one that is left out becomes null,
-// unless all those after it are left out too.
-func (l *layout) appendItems(dst []byte, slots []*slot, cells []record.Cell) ([]byte, error) {
-	end := len(dst)
-	for _, s := range slots {
-		head := len(dst)
-		var kind bson.Type
-		var err error
-		if dst, kind, err = l.appendValue(append(dst, s.head...), s, cells); err != nil {
-			return dst, err
-		}
-		if dst[head] = byte(bson.TypeNull); !l.leavesOut(kind) {
-			dst[head], end = byte(kind), len(dst)
-		}
-	}
-	return dst[:end], nil
 }
 
 // appendValue returns element.Absent where there is no value, or nothing inside it.
@@ -169,18 +158,16 @@ func (l *layout) appendValue(dst []byte, s *slot, cells []record.Cell) ([]byte, 
 	return l.appendContainer(dst, s, cells)
 }
 
-func (l *layout) appendContainer(dst []byte, s *slot, cells []record.Cell) (out []byte, kind bson.Type, err error) {
+func (l *layout) appendContainer(dst []byte, s *slot, cells []record.Cell) ([]byte, bson.Type, error) {
 	dst, start := element.Open(dst)
-	if kind = bson.TypeEmbeddedDocument; s.array {
-		kind = bson.TypeArray
-		dst, err = l.appendItems(dst, s.children, cells)
-	} else {
-		dst, err = l.appendMembers(dst, s.children, cells)
-	}
-	if element.IsEmpty(dst, start) {
+	dst, err := l.appendElements(dst, s.children, s.array, cells)
+	switch {
+	case element.IsEmpty(dst, start):
 		return dst[:start], element.Absent, err
+	case s.array:
+		return element.Close(dst, start), bson.TypeArray, err
 	}
-	return element.Close(dst, start), kind, err
+	return element.Close(dst, start), bson.TypeEmbeddedDocument, err
 }
 
 // rowEncoder builds documents from rows of cells. It is for one goroutine.
