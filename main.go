@@ -20,10 +20,10 @@ import (
 func main() {
 	// Left alone, Go exits 2 on a crash, which would claim that nothing was written.
 	debug.SetTraceback("crash")
-	// Nearly all of the heap is buffers that hold no pointers, so collecting
-	// often costs little, and keeps memory near what is in use.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
+	// The heap is nearly all buffers that hold no pointers, so collecting often
+	// costs little. With the program's own code, this limit keeps under 64 MiB.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(44 << 20)
 	}
 	os.Exit(run(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

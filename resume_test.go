@@ -115,17 +115,18 @@ func TestResumingAfterTheSwap(t *testing.T) {
 	p.holds(f.want)
 }
 
-// The files in testdata/version1 were written by the first release, and stay
+// The files in testdata/version1 are a run killed with row 3 in doubt, and stay
 // as they are. Only the collection's UUID is put in.
 func TestFilesOfFormatVersion1StillOpen(t *testing.T) {
 	p, dir := newPlace(t, sharedServer(t, standalone)), t.TempDir()
 	p.Collection = p.Database().Collection("version1")
+	must(t, p.Drop(t.Context()))
 	must(t, os.CopyFS(dir, os.DirFS("testdata/version1")))
-	p.command(`{"insert": "@", "documents": [{"k": 1, "v": 1}, {"_id": {"$oid": "VERSION1ID"}, "k": 3, "v": 3}]}`)
+	p.command(`{"insert": "@", "documents": [{"k": 1, "v": 1}, {"_id": {"$oid": "6b3903f679ed5d934aa69c74"}, "k": 3, "v": 3}]}`)
 	entries, err := p.Database().ListCollectionSpecifications(t.Context(), document(t, `{"name": "version1"}`))
 	must(t, err)
 	checkpoint, rejects := filepath.Join(dir, "checkpoint"), filepath.Join(dir, "rejects.csv")
-	writeFile(t, checkpoint, strings.Replace(readFile(t, checkpoint), "VERSION1UUID", fmt.Sprintf("%x", entries[0].UUID.Data), 1))
+	writeFile(t, checkpoint, strings.Replace(readFile(t, checkpoint), "4aaa8a3500c74f3cb8a9b374419e298b", fmt.Sprintf("%x", entries[0].UUID.Data), 1))
 	columns := []string{"--columns", "k:int, v:int", "--set", "day:date=2024-01-02"}
 	r := p.load(3, "k,v\n1,1\n2,two\n3,3\n4,4\n5,five\n", append(columns, "--checkpoint", checkpoint, "--rejects", rejects)...)
 	if r.Skipped != 2 || r.Inserted != 1 || r.Rejected != 2 {

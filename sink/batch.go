@@ -213,3 +213,13 @@ func (b *Batch) markDoubt(rows []int32) {
 		}
 	}
 }
+
+// recallOutcomes plans for rows in doubt what was planned when they were sent,
+// since planned anew they would only find their own effect.
+func (b *Batch) recallOutcomes(rows []int32) {
+	for _, i := range rows {
+		if row := &b.Rows[i]; row.sentAs != Unsent {
+			row.planned, row.Err = row.sentAs, nil
+		}
+	}
+}

@@ -35,7 +35,8 @@ func (s *Sink) checkKeyKinds(ctx context.Context, first *Batch) error {
 		if err != nil {
 			return err
 		}
-		if !isNull(other) {
+		// Another sink may have stored its first rows between the two queries.
+		if !isNull(other) && !slices.Contains(types, typeNumber(other.Type)) {
 			return advice.Hint(
 				advice.Usagef("key %s is %s in the input (%s) but %s in the collection (%s), so no row would match",
 					dotted(path), kindName(sample), show(sample), kindName(other), show(other)),

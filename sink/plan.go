@@ -119,20 +119,22 @@ func (p *plan) planChain(c *chain, stored []byte) {
 	b := p.batch
 	c.first = int32(len(p.steps))
 	folds := p.folds && !slices.ContainsFunc(c.rows, func(i int32) bool { return b.Rows[i].alone })
-	// An insert that was sent without a look-up may have met another document.
-	misplanned := stored != nil && b.Rows[c.rows[0]].sentAs == Inserted && !p.carriesID(c, c.id)
-	before, current, from := stored, stored, 0
+	before, current, from, landed := stored, stored, 0, true
 	for i, number := range c.rows {
 		row := &b.Rows[number]
 		current, row.planned, row.Err = p.apply(current, number)
-		if row.sentAs != Unsent && !misplanned {
-			// What the row did is what it did the first time.
-			row.planned, row.Err = row.sentAs, nil
+		if folds && i < len(c.rows)-1 {
+			continue
 		}
-		if !folds || i == len(c.rows)-1 {
-			p.addStep(c.rows[from:i+1], before, current)
-			before, from = current, i+1
+		if from == 0 && stored != nil && b.Rows[c.rows[0]].sentAs == Inserted {
+			// An insert that was sent without a look-up may have met another document.
+			landed = p.carriesID(c, c.id) && bytes.Equal(before, current)
 		}
+		if landed {
+			b.recallOutcomes(c.rows[from : i+1])
+		}
+		p.addStep(c.rows[from:i+1], before, current)
+		before, from = current, i+1
 	}
 	c.end = int32(len(p.steps))
 }

@@ -143,7 +143,7 @@ func (g *ledger) close() {
 	g.file.Close()
 	for _, name := range slices.Sorted(maps.Keys(g.reload)) {
 		g.report.Note(fmt.Sprintf("rejected rows are in %s, and the reasons in %s", name, g.file.Names()[0]))
-		g.report.Note(fmt.Sprintf("to load them once mended, give the same target and columns with %s, and leave out --overwrite, --delete-first, a job's preSql, --min-rows, --skip-lines and this --rejects",
+		g.report.Note(fmt.Sprintf("to load them once mended, give the same target and columns with %s, and leave out --overwrite, --delete-first, a job's preSql, --min-rows and this --rejects",
 			shellWords(append(slices.Clone(g.reload[name]), name))))
 	}
 }
