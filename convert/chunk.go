@@ -3,6 +3,8 @@ package convert
 import (
 	"fmt"
 
+	"golang.org/x/sys/cpu"
+
 	"mongo-sink/convert/record"
 	"mongo-sink/internal/advice"
 )
@@ -55,17 +57,19 @@ func (r *Reader) Convert(c *Chunk) {
 	if c.converter == nil || c.converter.plan != r.plan {
 		c.converter = newConverter(r.plan)
 	}
-	for i := range c.Rows {
-		row := &c.Rows[i]
+	// Locals, since c may share a cache line with a chunk that another core is writing.
+	rows, docs, converter := c.Rows, c.docs, c.converter
+	for i := range rows {
+		row := &rows[i]
 		if row.Err != nil {
 			continue
 		}
-		docs, err := c.converter.append(c.docs, row)
+		grown, err := converter.append(docs, row)
 		if row.Err = err; err == nil {
-			row.Doc, c.docs = docs[len(c.docs):len(docs):len(docs)], docs
+			row.Doc, docs = grown[len(docs):len(grown):len(grown)], grown
 		}
 	}
-	c.UsedZone = c.converter.usedZone()
+	c.docs, c.UsedZone = docs, converter.usedZone()
 }
 
 // A converter carries out a plan, for one goroutine.
@@ -75,6 +79,7 @@ type converter struct {
 	rows     *rowEncoder    // for the rest
 	err      error          // why there is neither; NewReader has ruled that out
 	splitter record.Splitter
+	_        [2]cpu.CacheLinePad // keeps the splitter's writes from the next converter
 }
 
 func newConverter(p *plan) *converter {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -224,33 +225,41 @@ func (c *cycle) Read(b []byte) (int, error) {
 // BenchmarkReader measures the serial stage alone, and both stages on as many
 // cores as -cpu gives.
 func BenchmarkReader(b *testing.B) {
-	const size = 4 << 20
 	for name, s := range shapes() {
-		for _, stage := range []string{"frame", "convert"} {
-			b.Run(stage+"/"+name, func(b *testing.B) {
-				r, err := convert.NewReader(s.endless(), &s.options)
-				if err != nil {
-					b.Fatal(err)
-				}
-				var serial sync.Mutex
-				b.SetBytes(size)
-				b.RunParallel(func(pb *testing.PB) {
-					var c convert.Chunk
-					for pb.Next() {
-						for read := 0; read < size; read += len(c.Rows) * len(s.row) {
-							serial.Lock()
-							err := r.Next(&c)
-							if serial.Unlock(); err != nil {
-								b.Error(err)
-								return
-							}
-							if stage == "convert" {
-								r.Convert(&c)
-							}
-						}
-					}
-				})
-			})
+		b.Run("frame/"+name, func(b *testing.B) { measure(b, s, func(*convert.Reader, *convert.Chunk) {}) })
+		b.Run("convert/"+name, func(b *testing.B) { measure(b, s, (*convert.Reader).Convert) })
+	}
+}
+
+// measure passes a pool of chunks between one reader and a worker for each core.
+func measure(b *testing.B, s shape, work func(*convert.Reader, *convert.Chunk)) {
+	const size, pool = 4 << 20, 8
+	r, err := convert.NewReader(s.endless(), &s.options)
+	if err != nil {
+		b.Fatal(err)
+	}
+	free, framed := make(chan *convert.Chunk, pool), make(chan *convert.Chunk, pool)
+	defer close(framed)
+	for range pool {
+		free <- new(convert.Chunk)
+	}
+	for range runtime.GOMAXPROCS(0) {
+		go func() {
+			for c := range framed {
+				work(r, c)
+				free <- c
+			}
+		}()
+	}
+	b.SetBytes(size)
+	for range b.N {
+		for read := 0; read < size; {
+			c := <-free
+			if err := r.Next(c); err != nil {
+				b.Fatal(err)
+			}
+			read += len(c.Rows) * len(s.row)
+			framed <- c
 		}
 	}
 }

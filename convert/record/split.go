@@ -23,6 +23,9 @@ type Split struct {
 	Filled int    // of the cells up to the last that is not empty
 }
 
+// minCells keeps the cells of narrow rows out of other cores' cache lines.
+const minCells = 16
+
 // Splitter cuts rows into cells, for one goroutine.
 type Splitter struct {
 	Dialect
@@ -33,6 +36,9 @@ type Splitter struct {
 // Split cuts up the Body of a row. It keeps at most limit cells, so that a row
 // of a million delimiters takes no memory.
 func (s *Splitter) Split(body []byte, limit int) (Split, error) {
+	if s.cells == nil {
+		s.cells = make([]Cell, 0, minCells)
+	}
 	s.scratch = s.scratch[:0]
 	cells, count, filled := s.cells[:0], 0, 0
 	escaped := s.Escapes && bytes.IndexByte(body, '\\') >= 0
