@@ -112,6 +112,42 @@ func TestAnOvertakenOverwriteNeverSwaps(t *testing.T) {
 	}
 }
 
+func TestAnOverwriteOvertakenBeforeItsFirstRowNeverSwaps(t *testing.T) {
+	p, _ := withOldData(t)
+	f := feeds(300)[1]
+	first := p.start(f.with("--overwrite")...)
+	eventually(t, "the first run", func() bool { return len(p.staging()) == 1 })
+	p.load(0, f.all(), feeds(0)[1].with("--overwrite", "--index", "none")...)
+	first.send(f.text(0, 100))
+	first.finish(1)
+	p.holds(f.want)
+}
+
+func TestOverwriteKeepsAnIndexNamedLikeTheKeys(t *testing.T) {
+	p, f := newPlace(t, sharedServer(t, standalone)), feeds(300)[1]
+	p.command(`{"createIndexes": "@", "indexes": [{"name": "k_1", "key": {"k": 1}, "expireAfterSeconds": 9, "partialFilterExpression": {"v": 1}}]}`)
+	p.load(0, f.all(), f.with("--overwrite")...)
+	indexes, err := p.Indexes().ListSpecifications(t.Context())
+	must(t, err)
+	if len(indexes) != 3 || indexes[1].Name != "k_1" || indexes[1].ExpireAfterSeconds == nil {
+		t.Errorf("%+v", indexes)
+	}
+}
+
+func TestDeleteFirstReadsAFileThatWasReplacedWhole(t *testing.T) {
+	p, _ := withOldData(t)
+	f, dir := feeds(600)[0], t.TempDir()
+	file := writeFile(t, filepath.Join(dir, "rows"), f.text(0, 100))
+	p.fail("alwaysOn", `{"failCommands": ["explain"], "errorCode": 262}`)
+	held, _ := p.throughProxy().HoldRequest("explain", 0)
+	p.uri += "&appName=" + p.Name()
+	run := p.start(f.with("--delete-first", "{}", file)...)
+	<-held
+	must(t, os.Rename(writeFile(t, filepath.Join(dir, "new"), f.all()), file))
+	p.fail("off", `{}`)
+	p.storedOnce(f, run.finish(0))
+}
+
 func TestOverwriteKeepsOptionsAndIndexes(t *testing.T) {
 	for _, options := range []string{
 		`"collation": {"locale": "en", "strength": 2}, "validator": {"v": {"$gte": 0}}`, `"capped": true, "size": 1048576`,

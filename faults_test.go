@@ -70,16 +70,18 @@ func TestTrueDuplicatesAreStillRejectedAfterALostReply(t *testing.T) {
 	p.holds(map[int]int{1: 7, 2: 2, 3: 3})
 }
 
-func TestAGuessedInsertThatMetAStoredKeyIsAnUpdate(t *testing.T) {
-	p := newPlace(t, sharedServer(t, standalone))
-	args := []string{"--columns", "_id:int,v:int", "--mode", "replace", "-w", "1", "--batch-size", "2"}
-	p.load(0, "3,0\n", args...)
-	// The first batch finds nothing, so the second goes without a look-up.
-	p.throughProxy().DropReply("insert", 1)
-	if r := retried(t, p.load(0, "1,1\n2,2\n3,3\n4,4\n", args...)); r.Inserted != 3 || r.Updated != 1 {
-		t.Error(r.stderr)
+func TestAGuessedInsertThatMetAStoredKeyIsNotCountedAsOne(t *testing.T) {
+	for mode, kept := range map[string]int{"replace": 3, "ignore": 0} {
+		p := newPlace(t, sharedServer(t, standalone))
+		args := []string{"--columns", "_id:int,v:int", "--mode", mode, "-w", "1", "--batch-size", "2"}
+		p.load(0, "3,0\n", args...)
+		// The first batch finds nothing, so the second goes without a look-up.
+		p.throughProxy().DropReply("insert", 1)
+		if r := retried(t, p.load(0, "1,1\n2,2\n3,3\n4,4\n", args...)); r.Inserted != 3 {
+			t.Error(r.stderr)
+		}
+		p.holds(map[int]int{1: 1, 2: 2, 3: kept, 4: 4})
 	}
-	p.holds(map[int]int{1: 1, 2: 2, 3: 3, 4: 4})
 }
 
 func TestDeleteThroughALostReply(t *testing.T) {

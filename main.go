@@ -31,7 +31,7 @@ func main() {
 // interruption is the cause with which a signal ends the context.
 type interruption struct{ signal syscall.Signal }
 
-func (i interruption) Error() string { return "stopped by a signal: " + i.signal.String() }
+func (i interruption) Error() string { return "signal: " + i.signal.String() }
 
 func (i interruption) exitCode() int { return 128 + int(i.signal) }
 
@@ -50,10 +50,10 @@ func untilSignal() context.Context {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	switch {
-	case cmdline.Asks(args, "--help", "-h"):
+	case cmdline.AsksForHelp(args):
 		fmt.Fprint(stdout, cmdline.Help())
 		return 0
-	case cmdline.Asks(args, "--version"):
+	case cmdline.Asks(args, "--version", "-version"):
 		fmt.Fprintln(stdout, version())
 		return 0
 	}
@@ -63,7 +63,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		for _, notice := range cfg.notices {
 			r.Notice(notice)
 		}
-		err = load.Run(ctx, cfg.Config, load.Streams{In: stdin, Out: stdout, Err: stderr}, r)
+		err = load.Run(ctx, cfg.Config, load.Streams{In: stdin, Out: stdout}, r)
 	}
 	code, status := outcome(err)
 	if err != nil && status != report.Rejects {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -153,9 +154,14 @@ type process struct {
 
 func (p *place) start(args ...string) *process {
 	p.t.Helper()
+	return p.startWith(nil, args...)
+}
+
+func (p *place) startWith(attributes *syscall.SysProcAttr, args ...string) *process {
+	p.t.Helper()
 	args = append([]string{"--uri", p.uri, "-d", "test", "-c", p.Name(), "--stats", "json"}, args...)
 	run := &process{Cmd: exec.Command("mongo-sink", args...), t: p.t}
-	run.Env, run.Stderr = mongotest.Environ(), &run.stderr
+	run.Env, run.Stderr, run.SysProcAttr = mongotest.Environ(), &run.stderr, attributes
 	var err error
 	run.stdin, err = run.StdinPipe()
 	must(p.t, err)

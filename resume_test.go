@@ -94,6 +94,20 @@ func TestResumingRefusesAnyChange(t *testing.T) {
 	p.load(2, f.all(), args...).says(t, "is gone")
 }
 
+func TestAResumedDeleteFirstNeedsAllTheRowsThatItChecked(t *testing.T) {
+	p, f := newPlace(t, sharedServer(t, standalone)), feeds(2000)[0]
+	args := f.with("--delete-first", "{}", "--checkpoint", filepath.Join(t.TempDir(), "checkpoint"))
+	run := p.start(append(args, "--rate", "20")...)
+	run.send(f.all())
+	must(t, run.stdin.Close())
+	eventually(t, "the first rows", func() bool { return p.count() > 0 })
+	must(t, run.Process.Kill())
+	_ = run.Wait()
+	p.load(1, f.text(0, 1500), args...).says(t, "the input has 1500 rows, but had 2000")
+	p.load(0, f.all(), args...)
+	p.holds(f.want)
+}
+
 func TestResumingAfterACutRow(t *testing.T) {
 	p, f := newPlace(t, sharedServer(t, standalone)), feeds(400)[0]
 	args := f.with("--format", "odps", "--checkpoint", filepath.Join(t.TempDir(), "checkpoint"))

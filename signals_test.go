@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestASignalWritesTheRowsInHand(t *testing.T) {
@@ -22,6 +23,21 @@ func TestASignalWritesTheRowsInHand(t *testing.T) {
 		if p.storedOnce(f, r); r.Status != "interrupted" {
 			t.Error(r.stderr)
 		}
+	}
+}
+
+func TestCtrlCOnAPipelineIsNotTheEndOfTheInput(t *testing.T) {
+	p, checkpoint := newPlace(t, sharedServer(t, standalone)), filepath.Join(t.TempDir(), "checkpoint")
+	run := p.start(feeds(0)[0].with("--flush-interval", "1ms", "--checkpoint", checkpoint)...)
+	run.send("1,1\n2,2")
+	eventually(t, "the whole row", func() bool { return p.count() == 1 })
+	time.Sleep(time.Second) // a person's pause
+	must(t, run.stdin.Close())
+	must(t, run.Process.Signal(syscall.SIGINT))
+	run.wait(130)
+	p.holds(map[int]int{1: 1})
+	if _, err := os.Stat(checkpoint); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -43,7 +59,8 @@ func TestASecondSignalExitsAtOnce(t *testing.T) {
 
 func TestASignalEndsAllOfTheProducer(t *testing.T) {
 	p, file := newPlace(t, sharedServer(t, standalone)), filepath.Join(t.TempDir(), "pid")
-	run := p.start("--flush-interval", "1ms", "--exec", `trap '' TERM; sleep 600 & echo $! > `+file+`; printf 'a,b\n1,2\n'; wait`)
+	noTerminal := &syscall.SysProcAttr{Setsid: true} // as under cron
+	run := p.startWith(noTerminal, "--flush-interval", "1ms", "--exec", `trap '' TERM; sleep 600 & echo $! > `+file+`; printf 'a,b\n1,2\n'; wait`)
 	eventually(t, "the row", func() bool { return p.count() == 1 })
 	must(t, run.Process.Signal(syscall.SIGTERM))
 	run.wait(143)

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -203,6 +204,10 @@ func (b *Batch) unsettled(rows []int32) []int32 {
 		}
 	}
 	return kept
+}
+
+func (b *Batch) anyDoubt(rows []int32) bool {
+	return slices.ContainsFunc(rows, func(i int32) bool { return b.Rows[i].doubt })
 }
 
 func (b *Batch) markDoubt(rows []int32) {

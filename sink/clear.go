@@ -50,9 +50,9 @@ func deleteCommand(collection string, filter bson.Raw) bson.D {
 	return bson.D{{Key: "delete", Value: collection}, {Key: "deletes", Value: []bson.Raw{appendDelete(nil, filter, 0)}}}
 }
 
-// Clear deletes the documents that match the DeleteFirst filter. Call it after
-// Begin and before any Submit.
-func (s *Sink) Clear(ctx context.Context) error {
+// Clear deletes the documents that match the DeleteFirst filter, and counts
+// them. Call it after Begin and before any Submit.
+func (s *Sink) Clear(ctx context.Context) (int64, error) {
 	comment := "mongo-sink clears " + s.db.Name() + "." + s.cfg.Collection
 	var deleted int64
 	err := s.patiently(ctx, func(ctx context.Context) error {
@@ -66,10 +66,9 @@ func (s *Sink) Clear(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("--delete-first failed, and may have deleted some documents: %w", err)
+		return 0, fmt.Errorf("--delete-first failed, and may have deleted some documents: %w", err)
 	}
-	s.notify(fmt.Sprintf("--delete-first deleted %d documents", deleted))
-	return nil
+	return deleted, nil
 }
 
 // CheckConstants returns a usage error if a document with the fields of

@@ -13,7 +13,7 @@ import (
 // naming them, so the outcomes are right in total, not row by row.
 func (w *writer) storeDirectly(ctx context.Context, rows []int32) error {
 	m := w.cfg.mode()
-	d := directWrite{writer: w, ordered: w.target.foldsText() || len(w.plan.chains) < len(rows)}
+	d := &directWrite{writer: w, ordered: w.target.foldsText() || len(w.plan.chains) < len(rows)}
 	switch {
 	case m.deletes:
 		return d.deleteEach(ctx, rows)
@@ -31,18 +31,20 @@ func (w *writer) storeDirectly(ctx context.Context, rows []int32) error {
 
 type directWrite struct {
 	*writer
-	ordered bool // two of the rows may have one key
+	ordered  bool // two of the rows may have one key
+	modified int  // documents that no row has been credited with yet
 }
 
-func (d directWrite) inOrder(v verb) verb {
+func (d *directWrite) inOrder(v verb) verb {
 	v.ordered = d.ordered
 	return v
 }
 
 // update sends one statement for each row. last says that a row which inserts
 // nothing is settled by it too.
-func (d directWrite) update(ctx context.Context, rows []int32, body func(int32) ([]byte, error), last bool) error {
+func (d *directWrite) update(ctx context.Context, rows []int32, body func(int32) ([]byte, error), last bool) error {
 	return d.write(ctx, d.inOrder(verbUpdate), d.eachRow(rows, body), func(ran []*statement, t tally) error {
+		d.modified += t.modified
 		for _, s := range ran {
 			switch {
 			case s.refusal != nil:
@@ -50,7 +52,7 @@ func (d directWrite) update(ctx context.Context, rows []int32, body func(int32) 
 			case s.upserted:
 				d.batch.settle(s.rows[0], Inserted, nil)
 			case last:
-				d.batch.settle(s.rows[0], countDown(&t.modified, Updated), nil)
+				d.batch.settle(s.rows[0], countDown(&d.modified, Updated), nil)
 			}
 		}
 		return nil
@@ -59,13 +61,14 @@ func (d directWrite) update(ctx context.Context, rows []int32, body func(int32) 
 
 // countDown returns outcome while any of its count is left, and then Unchanged.
 func countDown(count *int, outcome Outcome) Outcome {
-	if *count--; *count >= 0 {
+	if *count > 0 {
+		*count--
 		return outcome
 	}
 	return Unchanged
 }
 
-func (d directWrite) insertNewIDs(ctx context.Context, rows []int32) error {
+func (d *directWrite) insertNewIDs(ctx context.Context, rows []int32) error {
 	return d.write(ctx, d.inOrder(verbInsert), d.eachRow(rows, d.batch.asDocument), func(ran []*statement, _ tally) error {
 		for _, s := range ran {
 			switch {
@@ -83,7 +86,7 @@ func (d directWrite) insertNewIDs(ctx context.Context, rows []int32) error {
 
 // deleteEach deletes one match for each row, which counts the rows that have
 // one, and then any others.
-func (d directWrite) deleteEach(ctx context.Context, rows []int32) error {
+func (d *directWrite) deleteEach(ctx context.Context, rows []int32) error {
 	list := d.eachRow(rows, func(row int32) ([]byte, error) {
 		return appendDelete(nil, bsoncore.BuildDocument(nil, appendKeyEquals(nil, d.batch.doc(row), d.cfg.key())), 1), nil
 	})
@@ -106,7 +109,7 @@ func (d directWrite) deleteEach(ctx context.Context, rows []int32) error {
 }
 
 // given returns a row's document without the _id that we generated.
-func (d directWrite) given(row int32) []byte {
+func (d *directWrite) given(row int32) []byte {
 	doc := d.batch.doc(row)
 	if d.batch.Rows[row].ownID {
 		return doc
@@ -115,12 +118,12 @@ func (d directWrite) given(row int32) []byte {
 	return bsoncore.BuildDocument(nil, rest[:len(rest)-1])
 }
 
-func (d directWrite) upsertReplacement(row int32) ([]byte, error) {
+func (d *directWrite) upsertReplacement(row int32) ([]byte, error) {
 	doc := d.given(row)
 	return d.statement(doc, nil, replaceWith(keepingID(doc)), true), nil
 }
 
-func (d directWrite) insertIfAbsent(row int32) ([]byte, error) {
+func (d *directWrite) insertIfAbsent(row int32) ([]byte, error) {
 	doc := d.given(row)
 	// An upsert that finds nothing starts from the key's fields alone.
 	seeded := map[string]bool{}
@@ -132,7 +135,7 @@ func (d directWrite) insertIfAbsent(row int32) ([]byte, error) {
 	return d.statement(doc, nil, replaceWith(operator("$cond", array(isNew, literal(doc), text("$$ROOT")))), true), nil
 }
 
-func (d directWrite) changeIfPresent(row int32) ([]byte, error) {
+func (d *directWrite) changeIfPresent(row int32) ([]byte, error) {
 	doc := d.given(row)
 	if !d.cfg.mode().byLeaf {
 		return d.statement(doc, d.cfg.Newer, replaceWith(keepingID(doc)), false), nil
@@ -141,7 +144,7 @@ func (d directWrite) changeIfPresent(row int32) ([]byte, error) {
 	return d.statement(doc, d.cfg.Newer, operator("$set", document(bsoncore.BuildDocument(nil, leaves))), false), err
 }
 
-func (d directWrite) statement(doc []byte, newer []string, update bsoncore.Value, upsert bool) []byte {
+func (d *directWrite) statement(doc []byte, newer []string, update bsoncore.Value, upsert bool) []byte {
 	start, dst := bsoncore.ReserveLength(nil)
 	filter, dst := bsoncore.AppendDocumentElementStart(dst, "q")
 	dst = closeDocument(appendNotNewer(appendKeyEquals(dst, doc, d.cfg.key()), doc, newer), filter)

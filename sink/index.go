@@ -149,7 +149,7 @@ func (s *Sink) buildIndex(ctx context.Context) error {
 		if err := s.reinspect(ctx); err != nil || !s.needsIndex() {
 			return err
 		}
-		fallthrough
+		return advice.Hint(fmt.Errorf("cannot build an index on %s: %w", fields, err), "unhide the one that is there, or give --index none")
 	case err != nil:
 		return fmt.Errorf("cannot build an index on %s: %w", fields, err)
 	case unique:
@@ -160,12 +160,14 @@ func (s *Sink) buildIndex(ctx context.Context) error {
 	return s.reinspect(ctx)
 }
 
+func (s *Sink) keyIndexName() string { return strings.Join(s.keyNames(), "_1_") + "_1" }
+
 func (s *Sink) keyIndexSpec(unique bool) bson.D {
 	var key bson.D
 	for _, field := range s.keyNames() {
 		key = append(key, bson.E{Key: field, Value: 1})
 	}
-	name := strings.Join(s.keyNames(), "_1_") + "_1"
+	name := s.keyIndexName()
 	if slices.ContainsFunc(s.target.indexes, func(ix index) bool { return ix.Name == name }) {
 		name += "_all"
 	}

@@ -24,7 +24,7 @@ func (w *writer) storeByKey(ctx context.Context, rows []int32) error {
 		if direct || misses == mostMisses {
 			return w.storeDirectly(ctx, rows)
 		}
-		guessed := w.skipLookUp && !slices.ContainsFunc(rows, func(i int32) bool { return w.batch.Rows[i].doubt })
+		guessed := w.skipLookUp && !w.batch.anyDoubt(rows)
 		if !guessed {
 			var err error
 			if direct, err = w.lookUp(ctx); err != nil {
@@ -87,7 +87,7 @@ func (w *writer) lookUp(ctx context.Context) (unplaced bool, err error) {
 func (w *writer) projection() []byte {
 	const mostNames = 32
 	m := w.cfg.mode()
-	if m.change != nil && !m.byLeaf || w.target.sharded {
+	if m.change != nil && !m.byLeaf || w.target.sharded || w.batch.anyDoubt(w.plan.rows) {
 		return nil
 	}
 	var names []string

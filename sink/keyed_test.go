@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -41,6 +42,7 @@ func TestHardRowsAndTargets(t *testing.T) {
 	type list = []string
 	for _, test := range []struct {
 		name, mode, options string
+		key                 string // "": k
 		newer               []string
 		indexes, stored     list
 		rows, outcomes      list // an outcome is its name, or the reason for a rejection
@@ -129,6 +131,15 @@ func TestHardRowsAndTargets(t *testing.T) {
 			want: list{`{"k":1,"t":5,"v":1}`, `{"k":2,"t":0}`},
 		},
 		{
+			name: "newer on numbers that are text", mode: "replace", newer: []string{"t"}, stored: list{`{"k":1,"t":"9"}`, `{"k":2,"t":"2024-01-09"}`},
+			rows:     list{`{"k":1,"t":"10"}`, `{"k":1,"t":"8"}`, `{"k":2,"t":"2024-01-08"}`},
+			outcomes: list{`--newer field t is text, in which "10" and the stored "9" sort otherwise`, "unchanged", "unchanged"},
+		},
+		{
+			name: "merge into a bare _id under a collation", mode: "merge", key: "_id", options: ignoreCase, stored: list{`{"_id":"a"}`},
+			rows: list{`{"_id":"a","v":1}`}, outcomes: list{"updated"}, want: list{`{"_id":"a","v":1}`},
+		},
+		{
 			name: "what the server would alter or refuse", mode: "insert",
 			rows:     list{`{"t":{"$timestamp":{"t":0,"i":0}}}`, `{"_id":[1]}`, `{"$a":1,"b.c":2}`},
 			outcomes: list{`field "t" is Timestamp(0, 0)`, "the server refused the row", "inserted"}, want: list{`{"$a":1,"b.c":2}`},
@@ -140,7 +151,7 @@ func TestHardRowsAndTargets(t *testing.T) {
 				_, err := c.InsertMany(context.Background(), parseAll(test.stored...))
 				must(t, err)
 			}
-			cfg := configFor(c, Rules{Mode: test.mode, Key: [][]string{{"k"}}, Newer: test.newer})
+			cfg := configFor(c, Rules{Mode: test.mode, Key: [][]string{{cmp.Or(test.key, "k")}}, Newer: test.newer})
 			notices := ""
 			cfg.Notify = func(text string) { notices += text }
 			rows, err := store(cfg, parseAll(test.rows...))

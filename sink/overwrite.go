@@ -53,9 +53,11 @@ func (s *Sink) stage(ctx context.Context) error {
 	if err := s.create(ctx, options); err != nil {
 		return err
 	}
-	// The others are quicker to build once the rows are in.
+	// Those that can refuse a row, serve the key or clash with an index on it
+	// come first. The others are quicker to build once the rows are in.
 	err := s.copyIndexes(ctx, final, func(ix index) bool {
-		return ix.Unique || !ix.takesAnyDocument() || s.cfg.mode().keyed && ix.serves(s.cfg.key(), final)
+		onKey := containsAll(ix.paths(), s.cfg.key()) || ix.Name == s.keyIndexName()
+		return ix.Unique || !ix.takesAnyDocument() || s.cfg.mode().keyed && onKey
 	})
 	if err != nil {
 		return err
@@ -132,6 +134,9 @@ func (s *Sink) rename(ctx context.Context) error {
 	return err
 }
 
+// ErrOvertaken fails an Overwrite that can never be swapped in.
+var ErrOvertaken = errors.New("a later --overwrite of the same collection dropped this run's staging collection")
+
 // ErrSwapUnknown wraps a failure of Swap after which the target holds either
 // all the old data or all the new. After any other, it holds the old.
 var ErrSwapUnknown = errors.New("the swap was sent but not confirmed")
@@ -170,11 +175,11 @@ func (s *Sink) Swap(ctx context.Context) error {
 		if ours, err := s.isOurs(ctx, s.cfg.Collection); err != nil {
 			return err
 		} else if !ours {
-			return errOvertaken
+			return ErrOvertaken
 		}
 		return s.barrier(ctx, s.cfg.Collection)
 	})
-	if err != nil && sent && !errors.Is(err, errOvertaken) {
+	if err != nil && sent && !errors.Is(err, ErrOvertaken) {
 		return fmt.Errorf("%w: %w", ErrSwapUnknown, err)
 	}
 	s.staging = err != nil

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"mongo-sink/internal/advice"
 )
 
 // A plan turns rows, and the stored documents that have their keys, into
@@ -128,7 +131,8 @@ func (p *plan) planChain(c *chain, stored []byte) {
 		}
 		if from == 0 && stored != nil && b.Rows[c.rows[0]].sentAs == Inserted {
 			// An insert that was sent without a look-up may have met another document.
-			landed = p.carriesID(c, c.id) && bytes.Equal(before, current)
+			landed = p.carriesID(c, c.id) && bytes.Equal(stored, current) &&
+				(p.rules.mode().change != nil || bytes.Equal(stored, b.doc(c.rows[0])))
 		}
 		if landed {
 			b.recallOutcomes(c.rows[from : i+1])
@@ -189,13 +193,29 @@ func (p *plan) isOlder(doc, stored []byte) (bool, error) {
 	if !sameKind(ours, theirs) {
 		return false, fmt.Errorf("--newer field %s is %s, which cannot be compared with the stored one, %s", dotted(path), kindName(ours), kindName(theirs))
 	}
-	return compare(ours, theirs) < 0, nil
+	order := compare(ours, theirs)
+	if x, ok := numberIn(ours); ok {
+		if y, ok := numberIn(theirs); ok && (x < y) != (order < 0) && x != y {
+			err := fmt.Errorf("--newer field %s is text, in which %s and the stored %s sort otherwise than as numbers", dotted(path), show(ours), show(theirs))
+			return false, advice.Hint(err, "give the column a type, as in %s:long", dotted(path))
+		}
+	}
+	return order < 0, nil
+}
+
+// numberIn returns the number that a string spells.
+func numberIn(v bsoncore.Value) (float64, bool) {
+	if v.Type != bsoncore.TypeString || len(bytes.Trim(v.Data[4:len(v.Data)-1], "0123456789.-")) > 0 {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(v.StringValue(), 64)
+	return n, err == nil
 }
 
 // addStep adds the step by which rows take a document from before to after.
 func (p *plan) addStep(rows []int32, before, after []byte) {
 	// A write that may have landed is confirmed only by another.
-	doubt := slices.ContainsFunc(rows, func(i int32) bool { return p.batch.Rows[i].doubt })
+	doubt := p.batch.anyDoubt(rows)
 	s := step{statement: statement{rows: rows}}
 	start := len(p.bodies)
 	switch {

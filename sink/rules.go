@@ -32,11 +32,11 @@ func (r *Rules) key() [][]string {
 	return r.Key
 }
 
-// Needs lists the fields without which a row is rejected.
+// Needs lists the fields that r relies on.
 func (r *Rules) Needs() [][]string {
 	switch {
 	case !r.mode().keyed:
-		return nil
+		return r.Key
 	case r.Newer != nil:
 		return append(slices.Clone(r.key()), r.Newer)
 	}

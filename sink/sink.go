@@ -74,11 +74,8 @@ type Sink struct {
 }
 
 // Open connects and checks that the target suits cfg. It writes nothing to the
-// target.
+// target. The Rules must have passed their Check.
 func Open(ctx context.Context, cfg Config) (*Sink, error) {
-	if err := cfg.Check(); err != nil {
-		return nil, err
-	}
 	conn, err := connect(ctx, cfg.Server, cfg.RetryFor, cfg.Notify)
 	if err != nil {
 		return nil, err
@@ -178,8 +175,8 @@ func (s *Sink) startWriters() error {
 	return nil
 }
 
-// Begin readies the target. Call it once, before any Submit, with the first
-// batch, whose keys it checks against the stored ones.
+// Begin readies the target. Call it once, before submitting it, with the first
+// batch that has rows to send, whose keys it checks against the stored ones.
 func (s *Sink) Begin(ctx context.Context, first *Batch) error {
 	if s.cfg.mode().keyed {
 		if err := s.checkKeyKinds(ctx, first); err != nil {

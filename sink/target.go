@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -179,10 +180,15 @@ func (s *Sink) create(ctx context.Context, collectionOptions bson.D) error {
 
 func (s *Sink) reinspect(ctx context.Context) error {
 	t, err := s.inspect(ctx, s.target.name)
-	if err == nil {
-		s.target = t
+	if err != nil {
+		return err
 	}
-	return err
+	// Building an index brings back a dropped collection, but not its options.
+	if s.staging && s.target.exists && !bytes.Equal(t.uuid.Data, s.target.uuid.Data) {
+		return ErrOvertaken
+	}
+	s.target = t
+	return nil
 }
 
 func (c *connection) drop(ctx context.Context, name string) error {

@@ -124,11 +124,9 @@ func (w *writer) eachRow(rows []int32, body func(row int32) ([]byte, error)) []*
 	return w.list
 }
 
-var errOvertaken = errors.New("a later --overwrite of the same collection dropped this run's staging collection")
-
 func (w *writer) explain(err error) error {
 	if hasCode(err, codeUUIDMismatch) {
-		return errOvertaken
+		return ErrOvertaken
 	}
 	return fmt.Errorf("cannot write to %s: %w", advice.Quote(w.cfg.Collection), err)
 }

@@ -121,7 +121,7 @@ func (s *Scanner) stalled(beyond tail) error {
 		}
 		return io.EOF
 	case s.in.err != nil:
-		return fmt.Errorf("cannot read line %d: %w", s.in.line+s.lines, s.in.err)
+		return fmt.Errorf("stopped at line %d: %w", s.in.line+s.lines, s.in.err)
 	}
 	return ErrQuiet
 }

@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -26,7 +27,7 @@ func Parse(args []string) (*cli.Context, error) {
 	for _, g := range groups {
 		for _, f := range g.flags {
 			switch {
-			case f.name == "help": // the library would answer it; see Asks
+			case f.name == "help", f.name == "version": // answered before parsing
 			case f.value == "":
 				app.Flags = append(app.Flags, &cli.BoolFlag{Name: f.name})
 			case f.repeats:
@@ -56,6 +57,13 @@ func Asks(args []string, spellings ...string) bool {
 	return false
 }
 
+// AsksForHelp is false of -h before a word, which is how mongoimport is given a
+// host: a script that does so must not exit 0.
+func AsksForHelp(args []string) bool {
+	i := slices.Index(args, "-h")
+	return Asks(args, "--help", "-help") || Asks(args, "-h") && (i == len(args)-1 || strings.HasPrefix(args[i+1], "-"))
+}
+
 // order spells every flag as --name=value and moves the files behind them, as
 // the library stops at the first file. It catches the slips that the library
 // would pass in silence.
@@ -77,6 +85,8 @@ func order(args []string) ([]string, error) {
 		switch {
 		case !known:
 			return nil, unknown(arg, name)
+		case name == "h":
+			return nil, advice.Hint(advice.Usagef("-h shows the help, and takes no host"), "%s", elsewhere["host"])
 		case joined:
 		case f.value == "":
 			value = "true"

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"mongo-sink/convert"
+	"mongo-sink/internal/report"
 	"mongo-sink/sink"
 )
 
@@ -46,6 +48,7 @@ type feeder struct {
 	rejected int64 // rows rejected before they were sent
 	begun    bool
 	deleting bool
+	cut      bool // the batch being filled is addCut's
 }
 
 func newFeeder(l *load, target *sink.Sink, m *marks) *feeder {
@@ -159,8 +162,8 @@ func (f *feeder) addCut(ctx context.Context, from *origin, row *convert.Row) err
 	if err := f.submit(ctx, false); err != nil {
 		return err
 	}
-	f.marks.pause(true)
-	defer f.marks.pause(false)
+	f.cut = true
+	defer func() { f.cut = false }()
 	return cmp.Or(f.add(ctx, from, row, false), f.submit(ctx, false))
 }
 
@@ -213,15 +216,17 @@ func (f *feeder) submit(ctx context.Context, last bool) error {
 	if f.sink.Err() != nil {
 		return errStopped
 	}
-	if !f.begun {
+	if !f.begun && slices.ContainsFunc(b.Rows, func(r sink.Row) bool { return r.Outcome != sink.Rejected }) {
 		if err := f.begin(ctx, b.Batch); err != nil {
 			return err
 		}
 	}
 	f.throttle.wait(ctx)
-	var err error
-	if b.end, err = f.marks.send(f.next, f.sink.Identity); err != nil {
-		return err
+	if b.end = 0; f.begun && !f.cut && f.Checkpoint != "" {
+		if err := f.marks.send(f.next, f.sink.Identity()); err != nil {
+			return err
+		}
+		b.end = f.next
 	}
 	f.current = nil
 	f.report.Busy.Add(1)
@@ -245,6 +250,10 @@ func (f *feeder) begin(ctx context.Context, first *sink.Batch) error {
 			return context.Cause(ctx)
 		}
 		f.deleting = true
-		return f.sink.Clear(steady)
+		deleted, err := f.sink.Clear(steady)
+		if err == nil {
+			f.report.Note("--delete-first deleted " + report.Plural(deleted, "document"))
+		}
+		return err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -42,7 +43,7 @@ func (in *input) blame(err error) error {
 func (l *load) findInputs() error {
 	if l.Exec != "" {
 		l.inputs = []*input{{producer: true, open: func(ctx context.Context) (io.ReadCloser, error) {
-			return startProducer(ctx, l.Exec, l.streams)
+			return startProducer(ctx, l.Exec, l.streams.In, l.report)
 		}}}
 		return nil
 	}
@@ -110,7 +111,11 @@ func (l *load) closeInputs() {
 func (in *input) keep() error {
 	if in.path != "" && in.isRegular() {
 		file, err := os.Open(in.path)
+		if err != nil {
+			return err
+		}
 		in.release = func() { _ = file.Close() }
+		in.info, err = file.Stat() // the name may have passed to another file by now
 		in.open = func(context.Context) (io.ReadCloser, error) {
 			return io.NopCloser(io.NewSectionReader(file, 0, in.info.Size())), nil
 		}
@@ -155,7 +160,16 @@ func (in *input) start(ctx context.Context, count *atomic.Int64) stream {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		started := time.Now()
 		err := in.copyTo(ctx, writer, count)
+		if err == nil && !in.isRegular() && !in.producer {
+			// Ctrl-C goes to a whole pipeline, and the end of the input that it
+			// causes can reach us before the signal does.
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(time.Since(started)/8, 100*time.Millisecond)):
+			}
+		}
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}

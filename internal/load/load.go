@@ -38,10 +38,10 @@ type Config struct {
 
 func (c *Config) clears() bool { return c.Sink.Overwrite || c.Sink.DeleteFirst != nil }
 
-// Streams are the process's standard streams.
+// Streams are the process's standard input and output.
 type Streams struct {
-	In       io.Reader
-	Out, Err io.Writer
+	In  io.Reader
+	Out io.Writer
 }
 
 // ErrRejects is Run's result when the input was loaded to its end, and some
@@ -65,6 +65,10 @@ type load struct {
 func Run(ctx context.Context, cfg Config, streams Streams, r *report.Reporter) error {
 	l := &load{Config: cfg, streams: streams, report: r}
 	l.ledger = ledger{report: r, budget: cfg.MaxErrors}
+	defer context.AfterFunc(ctx, func() {
+		time.Sleep(time.Second)
+		r.Notice("finishing the work in hand; a second signal exits at once")
+	})()
 	if err := l.findInputs(); err != nil {
 		return err
 	}

@@ -13,11 +13,12 @@ import (
 	"mongo-sink/convert/column"
 	"mongo-sink/internal/advice"
 	"mongo-sink/internal/checkpoint"
+	"mongo-sink/internal/report"
 	"mongo-sink/sink"
 )
 
 // marks tracks a load's place in its input for the checkpoint. With no
-// checkpoint its methods do nothing.
+// checkpoint it never catches up, and must not be told of a send.
 type marks struct {
 	file *checkpoint.File // nil for none
 
@@ -27,7 +28,6 @@ type marks struct {
 	hash    *xxhash.Digest
 	origin  *origin // of the last of them
 	held    []heldRow
-	paused  bool
 
 	mu      sync.Mutex
 	state   checkpoint.State
@@ -63,6 +63,9 @@ func (l *load) openMarks() (*marks, error) {
 	m.earlier, m.state = *earlier, *earlier
 	l.Sink.Run = sink.Run{Started: earlier.Started, Nonce: earlier.Nonce}
 	l.Sink.Resumed, l.Sink.Resume = true, earlier.Target
+	if l.Rejects != "" && earlier.RejectsSizes == nil && earlier.Rejected > 0 {
+		l.report.Note(fmt.Sprintf("the earlier run had no --rejects, so its %s will not be in that file", report.Plural(earlier.Rejected, "rejected row")))
+	}
 	return m, nil
 }
 
@@ -136,22 +139,15 @@ func (m *marks) checkReached() error {
 	return nil
 }
 
-// pause keeps the batches that are submitted meanwhile out of the checkpoint.
-func (m *marks) pause(paused bool) { m.paused = paused }
-
-// send records, before they leave, that the rows up to end may be stored. It
-// returns the mark to pass to done once they are, or 0 for none.
-func (m *marks) send(end int64, identity func() string) (int64, error) {
-	if m.file == nil || m.paused {
-		return 0, nil
-	}
+// send records, before they leave, that the rows up to end may be stored.
+func (m *marks) send(end int64, target string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if end <= m.state.Sent {
-		return end, nil
+		return nil
 	}
-	m.state.Target, m.state.Sent, m.state.Hash = identity(), end, m.hash.Sum64()
-	return end, m.save()
+	m.state.Target, m.state.Sent, m.state.Hash = target, end, m.hash.Sum64()
+	return m.save()
 }
 
 // done records that the rows up to end are settled. Saving that can wait, as it

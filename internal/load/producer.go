@@ -1,12 +1,14 @@
 package load
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,19 +28,19 @@ type producer struct {
 // graceTime is how long a producer has to act on SIGTERM.
 const graceTime = 2 * time.Second
 
-func startProducer(ctx context.Context, command string, streams Streams) (io.ReadCloser, error) {
+func startProducer(ctx context.Context, command string, stdin io.Reader, r *report.Reporter) (io.ReadCloser, error) {
 	ctx, end := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, "bash", "-o", "pipefail", "-c", command)
+	cmd := exec.CommandContext(ctx, "bash", "-o", "pipefail", "-c", command, shellName)
 	if cmd.Err != nil {
-		cmd = exec.CommandContext(ctx, "sh", "-c", command)
+		cmd = exec.CommandContext(ctx, "sh", "-c", command, shellName)
 	}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "MONGO_SINK_") })
-	cmd.Stderr, cmd.WaitDelay = streams.Err, graceTime
-	if file, ok := streams.In.(*os.File); ok {
+	messages := &relay{report: r}
+	cmd.Stderr, cmd.WaitDelay = messages, graceTime
+	if file, ok := stdin.(*os.File); ok {
 		cmd.Stdin = file
 	}
-	// At a terminal it stays in our process group, where it can ask for a password.
-	killRest := endTogether(cmd, !report.IsTerminal(streams.Err))
+	killRest := endTogether(cmd)
 	out, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -50,8 +52,12 @@ func startProducer(ctx context.Context, command string, streams Streams) (io.Rea
 	context.AfterFunc(ctx, func() { _ = out.Close() })
 	return &producer{out: out, end: end, wait: sync.OnceValue(func() error {
 		err := cmd.Wait()
+		messages.flush()
 		if ctx.Err() != nil {
 			killRest()
+		}
+		if errors.Is(err, exec.ErrWaitDelay) { // it succeeded, and left a daemon holding its standard error
+			return nil
 		}
 		return err
 	})}, nil
@@ -72,4 +78,40 @@ func (p *producer) Read(data []byte) (int, error) {
 func (p *producer) Close() error {
 	p.end()
 	return p.wait()
+}
+
+// shellName is what the shell calls itself in its messages.
+const shellName = "--exec"
+
+// The shell quotes its command after a syntax error, and lists it, a line for
+// each process, when one is killed.
+var (
+	quotesCommand = regexp.MustCompile("^" + shellName + ": .*\\d: ( *\\d+ |`)")
+	listsProcess  = regexp.MustCompile(`^ +\d+ `)
+)
+
+// A relay passes on the producer's standard error in whole lines, but for those
+// in which the shell repeats the command.
+type relay struct {
+	report  *report.Reporter
+	line    []byte
+	dropped bool // the last line was
+}
+
+func (r *relay) Write(data []byte) (int, error) {
+	const longestLine = 64 << 10
+	for _, c := range data {
+		if r.line = append(r.line, c); c == '\n' || c == '\r' || len(r.line) >= longestLine {
+			r.flush()
+		}
+	}
+	return len(data), nil
+}
+
+func (r *relay) flush() {
+	r.dropped = quotesCommand.Match(r.line) || r.dropped && listsProcess.Match(r.line)
+	if line := bytes.TrimRight(r.line, "\r\n"); len(line) > 0 && !r.dropped {
+		r.report.Relay(line)
+	}
+	r.line = r.line[:0]
 }

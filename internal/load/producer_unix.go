@@ -3,14 +3,18 @@
 package load
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
 )
 
-// endTogether has cmd's context end it with SIGTERM: with ownGroup, along with
-// all that it starts. killRest kills whatever outlived that.
-func endTogether(cmd *exec.Cmd, ownGroup bool) (killRest func()) {
-	if !ownGroup {
+// endTogether has cmd's context end it with SIGTERM, along with all that it
+// starts. killRest kills whatever outlived that.
+func endTogether(cmd *exec.Cmd) (killRest func()) {
+	// With a terminal it must stay in our process group, or it could not ask for
+	// a password. Ctrl-C reaches all of it there.
+	if terminal, err := os.Open("/dev/tty"); err == nil {
+		_ = terminal.Close()
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		return func() {}
 	}

@@ -68,8 +68,8 @@ func (l *load) fill(ctx context.Context, f *feeder) error {
 	if err := f.feed(ctx, l.read(ctx, checksFirst)); err != nil {
 		return err
 	}
-	if read := l.ledger.counts.Read(); checksFirst && read != f.checked {
-		return fmt.Errorf("the input changed while it was loaded, from %d rows to %d", f.checked, read)
+	if read := l.ledger.counts.Read(); read < f.checked || checksFirst && read > f.checked {
+		return fmt.Errorf("the input has %d rows, but had %d when --delete-first checked it", read, f.checked)
 	}
 	if err := l.ledger.overBudget(); err != nil || l.Sink.DeleteFirst != nil {
 		return err
@@ -151,8 +151,12 @@ func (l *load) explainFailure(err error, f *feeder) error {
 		l.report.Note(name + " holds either all its old data or all the new")
 	case l.Sink.DeleteFirst != nil && (f.deleting || l.Sink.Resumed):
 		l.report.Note("--delete-first has run, so " + name + " is incomplete until this load succeeds")
+	case errors.Is(err, sink.ErrOvertaken):
+		return err
 	case l.clears():
 		l.report.Note(name + " is as it was")
+	case l.Sink.Mode == "insert" && l.Checkpoint == "" && l.ledger.counts.Inserted > 0:
+		l.report.Note("the inserted rows stay, and another run would insert them again")
 	}
 	if f.marks.saved || l.Sink.Resumed {
 		l.report.Note("the same command continues from " + l.Checkpoint + "; remove that file to start afresh")

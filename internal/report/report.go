@@ -32,6 +32,7 @@ type Reporter struct {
 	notes   []string
 	hinted  map[string]bool
 	showing bool // the live line is on the screen
+	ended   bool // the summary has been given
 }
 
 // New returns a Reporter whose clock starts now.
@@ -40,11 +41,21 @@ func New(stderr io.Writer) *Reporter {
 	return &Reporter{out: stderr, started: now, moved: now, hinted: map[string]bool{}}
 }
 
-// Notice prints one line.
+// Notice prints one line, unless the summary has had the last word.
 func (r *Reporter) Notice(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.printLine(text)
+	if !r.ended {
+		r.printLine(text)
+	}
+}
+
+// Relay prints a line of another program's as it is.
+func (r *Reporter) Relay(line []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hideLive()
+	fmt.Fprintf(r.out, "%s\n", line)
 }
 
 // Problem prints err, and its hint unless that was printed before.

@@ -61,6 +61,7 @@ func (r *Reporter) Summarize(style string, status Status, dryRun bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.hideLive()
+	r.ended = true
 	if style == None && status == OK && r.counts.Rejected == 0 {
 		return
 	}
