@@ -224,7 +224,9 @@ func (s *settings) readWriting() {
 	w.Newer = parse(s, "newer", "", column.ParsePath)
 	s.check(w.Check())
 	w.Index = s.choice("index", "auto", "build", "none")
-	w.Workers = s.number("workers", cmp.Or(s.job.Workers, sink.DefaultWorkers), 1, 256)
+	if s.flags.IsSet("workers") || s.job.Workers > 0 {
+		w.Workers = s.number("workers", s.job.Workers, 1, 256)
+	}
 	w.BatchSize = s.number("batch-size", cmp.Or(s.job.BatchSize, sink.DefaultBatchSize), 1, 1<<31-1)
 	w.RetryFor = s.duration("retry-for", "2m")
 	s.FlushInterval = s.duration("flush-interval", "1s")

@@ -23,7 +23,7 @@ func main() {
 	// The heap is nearly all buffers that hold no pointers, so collecting often
 	// costs little. With the program's own code, this limit keeps under 64 MiB.
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(44 << 20)
+		debug.SetMemoryLimit(46 << 20)
 	}
 	os.Exit(run(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

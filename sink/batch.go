@@ -32,7 +32,7 @@ const (
 	// limit.
 	maxBatchSize = 10_000
 	// batchRows bounds the bookkeeping for very narrow rows.
-	batchRows = 40_000
+	batchRows = 20_000
 )
 
 // Row is one row of a Batch. Its fields are final once Wait has returned.
@@ -55,6 +55,7 @@ type Batch struct {
 	Rows []Row
 
 	sink   *Sink
+	limit  int   // for len(docs)
 	first  int64 // the number of Rows[0] in the input
 	replay bool
 
@@ -69,15 +70,15 @@ type Batch struct {
 
 // NewBatch returns a batch, which needs a Reset before its first row.
 func (s *Sink) NewBatch() *Batch {
-	return &Batch{sink: s, shares: make([][]int32, len(s.writers))}
+	return &Batch{sink: s, limit: s.byteLimit(), shares: make([][]int32, len(s.writers))}
 }
 
 // Reset empties b for rows that are numbered from first. replay says that the
 // run being continued may have written them.
 func (b *Batch) Reset(first int64, replay bool) {
 	const slack = 64 << 10 // room for the row that crosses the limit
-	if limit := b.byteLimit(); cap(b.docs) == 0 || cap(b.docs) > 2*limit {
-		b.docs = make([]byte, 0, limit+slack)
+	if cap(b.docs) == 0 || cap(b.docs) > 2*b.limit {
+		b.docs = make([]byte, 0, b.limit+slack)
 	}
 	clear(b.Rows)
 	b.Rows, b.docs, b.keyBuf = b.Rows[:0], b.docs[:0], b.keyBuf[:0]
@@ -88,7 +89,13 @@ func (b *Batch) Reset(first int64, replay bool) {
 	b.nextTurn()
 }
 
-func (b *Batch) byteLimit() int { return min(batchBytes, shareBytes*len(b.shares)) }
+func (s *Sink) byteLimit() int {
+	most := batchBytes
+	if s.cfg.mode().keyed { // writers then hold the stored documents and a plan as well
+		most = batchBytes * 2 / 3
+	}
+	return min(most, shareBytes*len(s.writers))
+}
 
 func (b *Batch) nextTurn() {
 	b.sink.turn = (b.sink.turn + 1) % len(b.shares)
@@ -97,7 +104,7 @@ func (b *Batch) nextTurn() {
 
 // Full reports whether b must be submitted before another row is added.
 func (b *Batch) Full() bool {
-	return b.full || len(b.docs) >= b.byteLimit() || len(b.Rows) >= batchRows
+	return b.full || len(b.docs) >= b.limit || len(b.Rows) >= batchRows
 }
 
 // Add copies in a document, whose _id, if it has one, is its first field.
@@ -136,7 +143,7 @@ func (b *Batch) assign(key []byte, size int) {
 		b.full = filled
 		return
 	}
-	if b.keyless += size; filled || b.keyless >= b.byteLimit()/len(b.shares) {
+	if b.keyless += size; filled || b.keyless >= b.limit/len(b.shares) {
 		b.nextTurn()
 		b.full = len(b.shares[s.turn]) > 0
 	}

@@ -191,27 +191,3 @@ func (w *writer) resendSingly(ctx context.Context, v verb, ran []*statement, tot
 	}
 	return nil
 }
-
-// find passes each document that matches filter to found, which may not keep
-// it. projection is nil for whole documents.
-func (w *writer) find(ctx context.Context, filter, projection []byte, found func(doc []byte)) error {
-	command := bson.D{
-		{Key: "find", Value: w.target.name},
-		{Key: "filter", Value: bson.Raw(filter)},
-		{Key: "batchSize", Value: 2 * maxBatchSize},
-	}
-	if projection != nil {
-		command = append(command, bson.E{Key: "projection", Value: bson.Raw(projection)})
-	}
-	if w.replicated { // a cluster's default may be one that lags behind our writes
-		command = append(command, bson.E{Key: "readConcern", Value: bson.D{{Key: "level", Value: "local"}}})
-	}
-	cursor, err := w.db.RunCommandCursor(ctx, command)
-	if err != nil {
-		return err
-	}
-	for cursor.Next(ctx) {
-		found(cursor.Current)
-	}
-	return errors.Join(cursor.Err(), cursor.Close(ctx))
-}

@@ -45,6 +45,7 @@ type connection struct {
 	client       *mongo.Client
 	db           *mongo.Database
 	writeConcern bson.Raw
+	loopback     bool // every address is one of this host
 	mongos       bool
 	replicated   bool // a replica set, or shards
 	numbered     bool // write commands may carry a transaction number
@@ -90,6 +91,7 @@ func connect(ctx context.Context, server Server, retryFor time.Duration, notify 
 		return nil, uriError(err, server.URI)
 	}
 	c.db = c.client.Database(database)
+	c.loopback = !slices.ContainsFunc(opts.Hosts, func(address string) bool { return !isLoopback(address) })
 	if err := c.greet(ctx); err != nil {
 		_ = c.client.Disconnect(ctx)
 		return nil, contactError(err, opts)
@@ -97,6 +99,13 @@ func connect(ctx context.Context, server Server, retryFor time.Duration, notify 
 	c.numbered = c.replicated && (!uri.RetryWritesSet || uri.RetryWrites)
 	c.writeConcern, err = bson.Marshal(writeConcern(uri, c.replicated))
 	return c, err
+}
+
+func isLoopback(address string) bool {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		address = host
+	}
+	return address == "localhost" || strings.HasSuffix(address, ".sock") || net.ParseIP(address).IsLoopback()
 }
 
 // parseURI gives up with ctx, which the driver's SRV look-up does not take.

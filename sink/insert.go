@@ -104,7 +104,7 @@ func (w *writer) findByID(ctx context.Context, rows []int32, found func(id strin
 		byID[id] = append(byID[id], row)
 	}
 	for filter := range keyFilters(w.batch, rows, idKey) {
-		err := w.find(ctx, filter, nil, func(stored []byte) {
+		err := w.find(ctx, filter, nil, 0, func(stored []byte) {
 			id := string(appendKey(nil, stored, idKey))
 			for _, row := range byID[id] {
 				found(id, row, stored)

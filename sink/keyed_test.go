@@ -187,6 +187,18 @@ func numbered(n int, format string) []bson.Raw {
 	return docs
 }
 
+func TestCompositeKeyWhoseFirstPartTellsLittle(t *testing.T) {
+	c := newCollection(t, "", `{"name": "key", "key": {"tenant": 1, "k": 1}}`)
+	_, err := c.InsertMany(context.Background(), numbered(500, `{"tenant":1,"k":%d}`))
+	must(t, err)
+	rows, err := store(configFor(c, Rules{Mode: "replace", Key: [][]string{{"k"}, {"tenant"}}}),
+		parseAll(`{"tenant":1,"k":0}`, `{"tenant":1,"k":499,"v":1}`, `{"tenant":2,"k":0}`))
+	must(t, err)
+	if rows[0].Outcome != Unchanged || rows[1].Outcome != Updated || rows[2].Outcome != Inserted || len(readAll(t, c)) != 501 {
+		t.Errorf("%v", rows)
+	}
+}
+
 func TestKeysOfAnotherKindAreRefused(t *testing.T) {
 	c := newCollection(t, "")
 	_, err := c.InsertOne(context.Background(), parse(`{"k":42}`))

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,11 +21,8 @@ import (
 	"mongo-sink/internal/advice"
 )
 
-// Defaults, settled by the benchmark's near and far cases together.
-const (
-	DefaultWorkers   = 4
-	DefaultBatchSize = 4000
-)
+// DefaultBatchSize is settled by the benchmark's near and far cases together.
+const DefaultBatchSize = 5000
 
 // InFlight is how many batches keep every writer busy: one being written, one
 // waiting, and one being filled. Submit may block when more are outstanding.
@@ -40,7 +38,7 @@ type Config struct {
 	Overwrite   bool     // load a staging collection, for Swap
 	DeleteFirst bson.Raw // the filter for Clear; nil for none
 
-	Workers   int
+	Workers   int           // 0 to suit the server
 	BatchSize int           // most rows in one write
 	RetryFor  time.Duration // how long one batch keeps trying
 
@@ -120,7 +118,7 @@ func (s *Sink) open(ctx context.Context) (err error) {
 		return errOtherTarget
 	}
 	s.route = s.routingKey()
-	return s.startWriters()
+	return s.startWriters(ctx)
 }
 
 var errOtherTarget = advice.Hint(
@@ -157,8 +155,23 @@ func (s *Sink) routingKey() [][]string {
 	return nil
 }
 
-func (s *Sink) startWriters() error {
+// defaultWorkers is enough to cover the waits for a distant server and its
+// journal. On this host there is little to wait for, and the storage engine
+// spends what writers it has beyond its cores on switching between them.
+func (s *Sink) defaultWorkers(ctx context.Context) int {
+	const usual, near = 4, 5 * time.Millisecond
+	// A loopback address may also be a tunnel's.
+	if asked := time.Now(); s.loopback && s.client.Ping(ctx, nil) == nil && time.Since(asked) < near {
+		return min(max(2, runtime.NumCPU()), usual)
+	}
+	return usual
+}
+
+func (s *Sink) startWriters(ctx context.Context) error {
 	n := s.cfg.Workers
+	if n == 0 {
+		n = s.defaultWorkers(ctx)
+	}
 	// Only the server knows which keys a collation holds equal, and the order
 	// of a capped collection is part of its data.
 	if s.target.capped || s.cfg.mode().keyed && s.target.foldsText() {

@@ -32,9 +32,10 @@ type writer struct {
 	statements []statement
 	list       []*statement
 	plan       plan
-	index      string // the one that serves the key, or ""
-	guarded    bool   // a unique index refuses the insert of a stored key
-	skipLookUp bool   // it does, and the last look-up found nothing
+	index      string   // the one that serves the key, or ""
+	leading    []string // its first field, while that alone will do for a look-up
+	guarded    bool     // a unique index refuses the insert of a stored key
+	skipLookUp bool     // it does, and the last look-up found nothing
 }
 
 func newWriter(s *Sink) (*writer, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -124,7 +123,7 @@ func trimSpace(text []byte) []byte {
 // refuse returns the error for text that is not of the type, with the reason if there is one.
 func (c *Converter) refuse(text []byte, reason error) error {
 	switch {
-	case !utf8.Valid(text):
+	case !element.ValidUTF8(text):
 		return advice.Hint(fmt.Errorf("%s is not valid UTF-8", advice.Quote(text)), element.EncodingHint)
 	case reason == nil:
 		return errors.New(advice.Quote(text) + " is not " + c.noun)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
-	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
@@ -160,7 +159,7 @@ func appendUntypedWord(dst, word []byte) ([]byte, bson.Type, error) {
 }
 
 func errUnquoted(word []byte) error {
-	if !utf8.Valid(word) {
+	if !element.ValidUTF8(word) {
 		return errNoLiteral
 	}
 	return advice.Hint(errors.New(advice.Quote(word)+" is neither quoted nor a number"), "to keep such items as text, use array(string)")

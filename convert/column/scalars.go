@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"strings"
-	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
@@ -17,7 +16,7 @@ import (
 )
 
 func appendString(c *Converter, dst, text []byte, _ place) ([]byte, bson.Type, error) {
-	if !utf8.Valid(text) {
+	if !element.ValidUTF8(text) {
 		return dst, 0, c.refuse(text, nil)
 	}
 	return element.String(dst, text), bson.TypeString, nil

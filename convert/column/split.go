@@ -147,7 +147,7 @@ func (s *splitter) append(c *Converter, dst, text []byte, at place) ([]byte, bso
 		return dst, 0, element.ErrTooDeep
 	}
 	// One check of the whole cell is much cheaper than one for each item.
-	checked := c.item.stored == bson.TypeString && utf8.Valid(text)
+	checked := c.item.stored == bson.TypeString && element.ValidUTF8(text)
 	dst, start := element.Open(dst)
 	end := len(dst)
 	for i := 0; len(text) > 0; i++ {

@@ -60,7 +60,7 @@ var groups = []group{
 		{name: "index", value: "auto|build|none", usage: "Whether to build an index on the key"},
 		{name: "overwrite", usage: "Swap in the new data once it is all loaded"},
 		{name: "delete-first", value: "FILTER", usage: "Check the input, delete matches, then load"},
-		{short: "w", name: "workers", value: "N", usage: fmt.Sprintf("Parallel writers (default %d)", sink.DefaultWorkers)},
+		{short: "w", name: "workers", value: "N", usage: "Parallel writers (default 4, or fewer if local)"},
 		{name: "batch-size", value: "N", usage: fmt.Sprintf("Most rows in one write (default %d)", sink.DefaultBatchSize)},
 		{name: "flush-interval", value: "TIME", usage: "Longest wait on a quiet pipe (default 1s)"},
 		{name: "rate", value: "N", usage: "Cap in rows a second, or bytes as in 5MiB"},

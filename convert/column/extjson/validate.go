@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/goccy/go-json/jsontext"
 
@@ -26,7 +25,7 @@ func Open(text []byte) (Cursor, error) {
 
 // explain says what is wrong with text that is not valid.
 func explain(text []byte) error {
-	if !utf8.Valid(text) {
+	if !element.ValidUTF8(text) {
 		return advice.Hint(errors.New("not valid UTF-8"), element.EncodingHint)
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
