@@ -227,7 +227,7 @@ func (s *settings) readWriting() {
 	if s.flags.IsSet("workers") || s.job.Workers > 0 {
 		w.Workers = s.number("workers", s.job.Workers, 1, 256)
 	}
-	w.BatchSize = s.number("batch-size", cmp.Or(s.job.BatchSize, sink.DefaultBatchSize), 1, 1<<31-1)
+	w.BatchSize = s.number("batch-size", cmp.Or(s.job.BatchSize, sink.MaxBatchSize), 1, 1<<31-1)
 	w.RetryFor = s.duration("retry-for", "2m")
 	s.FlushInterval = s.duration("flush-interval", "1s")
 	s.Rate = parse(s, "rate", s.job.Rate, load.ParseRate)

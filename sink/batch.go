@@ -26,11 +26,11 @@ const (
 const (
 	// batchBytes bounds the documents in one Batch, whatever the number of
 	// writers, and shareBytes those of one writer.
-	batchBytes = 3 << 20
+	batchBytes = 7 << 19
 	shareBytes = 1 << 20
-	// maxBatchSize keeps a reply that refuses every row within the server's
-	// limit.
-	maxBatchSize = 10_000
+	// MaxBatchSize keeps a reply that refuses every row as a duplicate within
+	// the server's limit.
+	MaxBatchSize = 10_000
 	// batchRows bounds the bookkeeping for very narrow rows.
 	batchRows = 20_000
 )
@@ -54,10 +54,11 @@ type Row struct {
 type Batch struct {
 	Rows []Row
 
-	sink   *Sink
-	limit  int   // for len(docs)
-	first  int64 // the number of Rows[0] in the input
-	replay bool
+	sink      *Sink
+	limit     int   // for len(docs)
+	shareRows int   // most rows for one writer
+	first     int64 // the number of Rows[0] in the input
+	replay    bool
 
 	docs    []byte // each with _id first
 	keyBuf  []byte
@@ -70,7 +71,8 @@ type Batch struct {
 
 // NewBatch returns a batch, which needs a Reset before its first row.
 func (s *Sink) NewBatch() *Batch {
-	return &Batch{sink: s, limit: s.byteLimit(), shares: make([][]int32, len(s.writers))}
+	n := len(s.writers)
+	return &Batch{sink: s, limit: s.byteLimit(), shareRows: min(s.cfg.BatchSize, MaxBatchSize, batchRows/n), shares: make([][]int32, n)}
 }
 
 // Reset empties b for rows that are numbered from first. replay says that the
@@ -92,7 +94,7 @@ func (b *Batch) Reset(first int64, replay bool) {
 func (s *Sink) byteLimit() int {
 	most := batchBytes
 	if s.cfg.mode().keyed { // writers then hold the stored documents and a plan as well
-		most = batchBytes * 2 / 3
+		most = 2 << 20
 	}
 	return min(most, shareBytes*len(s.writers))
 }
@@ -138,7 +140,7 @@ func (b *Batch) assign(key []byte, size int) {
 		writer = int(xxhash.Sum64(key) % uint64(len(b.shares)))
 	}
 	b.shares[writer] = append(b.shares[writer], int32(len(b.Rows)))
-	filled := len(b.shares[writer]) >= min(s.cfg.BatchSize, maxBatchSize)
+	filled := len(b.shares[writer]) >= b.shareRows
 	if len(key) > 0 {
 		b.full = filled
 		return
@@ -162,7 +164,7 @@ func (b *Batch) push(row Row) {
 // them, which saves connections.
 func (b *Batch) seal(only bool) {
 	b.keys = string(b.keyBuf)
-	if !only || len(b.Rows) > min(b.sink.cfg.BatchSize, 500) || len(b.docs) > shareBytes {
+	if !only || len(b.Rows) > min(b.shareRows, 500) || len(b.docs) > shareBytes {
 		return
 	}
 	for i := range b.shares {

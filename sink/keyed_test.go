@@ -216,7 +216,7 @@ func TestKeysOfAnotherKindAreRefused(t *testing.T) {
 func TestIndexOnALargeCollectionIsBuiltOnlyWhenAsked(t *testing.T) {
 	c := newCollection(t, "")
 	fill := configFor(c, Rules{Mode: "insert"})
-	fill.BatchSize = maxBatchSize
+	fill.BatchSize = MaxBatchSize
 	_, err := store(fill, numbered(autoIndexLimit+1, `{"k":%d}`))
 	must(t, err)
 	for _, test := range []struct {

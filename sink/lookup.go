@@ -95,7 +95,7 @@ func (w *writer) find(ctx context.Context, filter, projection []byte, limit int,
 		{Key: "find", Value: w.target.name},
 		{Key: "filter", Value: bson.Raw(filter)},
 		{Key: "limit", Value: limit},
-		{Key: "batchSize", Value: 3 * maxBatchSize},
+		{Key: "batchSize", Value: 3 * MaxBatchSize},
 	}
 	if projection != nil {
 		command = append(command, bson.E{Key: "projection", Value: bson.Raw(projection)})

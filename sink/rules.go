@@ -99,7 +99,7 @@ func (r *Rules) Admit(doc []byte) error {
 }
 
 func checkTopLevel(doc []byte, m *mode) error {
-	if bytes.IndexByte(doc, byte(bsoncore.TypeTimestamp)) < 0 && (!m.keyed || bytes.IndexByte(doc, '$') < 0) {
+	if !mayHoldZeroTimestamp(doc) && (!m.keyed || bytes.IndexByte(doc, '$') < 0) {
 		return nil
 	}
 	for e := range elements(doc) {
@@ -113,6 +113,21 @@ func checkTopLevel(doc []byte, m *mode) error {
 		}
 	}
 	return nil
+}
+
+// mayHoldZeroTimestamp spares most documents a walk over their fields. It looks
+// for the type's byte, any name, and eight zeros.
+func mayHoldZeroTimestamp(doc []byte) bool {
+	for {
+		_, named, found := bytes.Cut(doc, []byte{byte(bsoncore.TypeTimestamp)})
+		if !found {
+			return false
+		}
+		// A name that starts later than this byte ends at the same zero.
+		if _, doc, _ = bytes.Cut(named, []byte{0}); bytes.HasPrefix(doc, make([]byte, 8)) {
+			return true
+		}
+	}
 }
 
 // keyFault says why v cannot be matched as one plain value, or returns "".

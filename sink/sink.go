@@ -21,9 +21,6 @@ import (
 	"mongo-sink/internal/advice"
 )
 
-// DefaultBatchSize is settled by the benchmark's near and far cases together.
-const DefaultBatchSize = 5000
-
 // InFlight is how many batches keep every writer busy: one being written, one
 // waiting, and one being filled. Submit may block when more are outstanding.
 const InFlight = 3

@@ -40,7 +40,7 @@ type writer struct {
 
 func newWriter(s *Sink) (*writer, error) {
 	session, err := s.client.StartSession(options.Session().SetCausalConsistency(false))
-	return &writer{Sink: s, number: len(s.writers), queue: make(chan *Batch, InFlight), session: session, limit: maxBatchSize}, err
+	return &writer{Sink: s, number: len(s.writers), queue: make(chan *Batch, InFlight), session: session, limit: MaxBatchSize}, err
 }
 
 func (w *writer) run() {

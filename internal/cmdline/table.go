@@ -61,7 +61,7 @@ var groups = []group{
 		{name: "overwrite", usage: "Swap in the new data once it is all loaded"},
 		{name: "delete-first", value: "FILTER", usage: "Check the input, delete matches, then load"},
 		{short: "w", name: "workers", value: "N", usage: "Parallel writers (default 4, or fewer if local)"},
-		{name: "batch-size", value: "N", usage: fmt.Sprintf("Most rows in one write (default %d)", sink.DefaultBatchSize)},
+		{name: "batch-size", value: "N", usage: fmt.Sprintf("Most rows in one write (default %d)", sink.MaxBatchSize)},
 		{name: "flush-interval", value: "TIME", usage: "Longest wait on a quiet pipe (default 1s)"},
 		{name: "rate", value: "N", usage: "Cap in rows a second, or bytes as in 5MiB"},
 	}},
