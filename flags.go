@@ -169,6 +169,9 @@ func (s *settings) readInput() {
 			s.fail("standard input can be read only once")
 		}
 	}
+	if s.Infer && len(s.Files) > 1 {
+		s.fail("--infer reads one input")
+	}
 	o := &s.Convert
 	o.Format = s.choice("format", convert.FormatNames()...)
 	o.Header = s.choice("header", "auto", "yes", "no")
@@ -181,7 +184,7 @@ func (s *settings) readInput() {
 func (s *settings) readColumns() {
 	o := &s.Convert
 	if o.Columns = parse(s, "columns", "", column.ParseSpec); o.Columns == nil {
-		o.Columns, o.Width = s.job.Columns, s.job.Width
+		o.Columns, o.ReaderColumns = s.job.Columns, s.job.ReaderColumns
 	}
 	o.Only, o.OmitNull = s.flags.Bool("only"), s.flags.Bool("omit-null")
 	for _, text := range s.flags.StringSlice("set") {

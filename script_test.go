@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -30,6 +31,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			db := filepath.Base(env.WorkDir)
 			env.Setenv("DB", db)
+			env.Defer(func() { _ = server.Client().Database(db).Drop(context.Background()) })
 			env.Setenv("ADDRESS", server.Addrs()[0])
 			env.Setenv("MONGO_SINK_URI", strings.Replace(server.URI(), "/?", "/"+db+"?", 1))
 			env.Setenv("TESTDATA", testdata)

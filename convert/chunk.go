@@ -87,7 +87,7 @@ func newConverter(p *plan) *converter {
 	if p.json {
 		c.objects, c.err = newObjectEncoder(p.options)
 	} else {
-		c.rows, c.err = newRowEncoder(p.options, p.fields)
+		c.rows, c.err = newRowEncoder(p.options, p.fields, p.again...)
 	}
 	return c
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"mongo-sink/convert/column"
 	"mongo-sink/convert/record"
 	"mongo-sink/internal/advice"
 )
@@ -128,8 +127,8 @@ func (r *Reader) mapColumns(v verdict) (err error) {
 	if len(p.leftOut) > 0 {
 		r.notef("the input has %d columns, so the spec's last are left out: %s", p.width, quoteNames(p.leftOut))
 	}
-	r.fields = slices.DeleteFunc(slices.Clone(p.fields), column.Column.IsSkip)
-	_, err = newRowEncoder(o, p.fields)
+	r.fields = p.stored()
+	_, err = newRowEncoder(o, p.fields, p.again...)
 	return err
 }
 
@@ -148,28 +147,31 @@ func (r *Reader) checkHeader(v verdict) error {
 	if len(o.Columns) > 0 || o.Header == headerYes {
 		return nil
 	}
-	if len(header.cells) == 1 && o.Delimiter == "" {
-		for _, other := range usualDelimiters {
+	if len(header.cells) == 1 {
+		for _, other := range append(slices.Clone(usualDelimiters), "\x01") {
 			if other != d.Delimiter && len(splitAt(d, other, []byte(header.text))) > 1 {
 				return advice.Hint(advice.Usagef("the header on line %d has no %s, but has %s", header.line, advice.Quote(d.Delimiter), advice.Quote(other)),
-					"give --delimiter, or --header yes if there is only one column")
+					"give --delimiter %s, or --header yes if there is only one column", advice.Quote(other))
 			}
 		}
 	}
-	if slices.ContainsFunc(header.cells, isNumber) {
+	if v.reading.format.headerless || slices.ContainsFunc(header.cells, isNumber) {
 		r.notef("line %d is taken as the header, though it could be data (if so, give --columns): %s", header.line, advice.Quote(header.text))
 	}
 	return nil
 }
 
-// noteFirstRow shows a first row that is read as data, if it could be a header with other names.
+// noteFirstRow shows a first row that is read as data, if it could be a title,
+// or a header with other names.
 func (r *Reader) noteFirstRow(v verdict) {
 	o, first := r.plan.options, v.reading.row(0)
-	if first == nil || first.width == 0 || o.Header == headerYes || o.Header == headerNo || v.reading.splitter.Strict {
+	if first == nil || first.width == 0 || v.header != nil || o.Header == headerNo || v.reading.splitter.Strict && !v.reading.format.headed {
 		return
 	}
-	typed := slices.ContainsFunc(r.plan.fields, func(c column.Column) bool { return !c.IsText() && !c.IsSkip() })
-	if !typed || !first.converts && !slices.ContainsFunc(first.cells, isNumber) {
+	switch {
+	case first.converts && !isData(o.Columns, first):
+		r.notef("line %d is read as data (if it is a title, give --skip-lines %d): %s", first.line, first.line, advice.Quote(first.text))
+	case v.reading.shapes.takeWords(first.width) || !first.converts && !slices.ContainsFunc(first.cells, isNumber):
 		r.notef("line %d is read as data (if it is a header, give --header yes): %s", first.line, advice.Quote(first.text))
 	}
 }

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"slices"
-	"strings"
 
 	"mongo-sink/convert/column"
 	"mongo-sink/internal/advice"
@@ -28,6 +27,9 @@ func detect(o *Options, readings []*reading, unsplit *reading) (verdict, error) 
 	positional := readings
 	if unsplit != nil {
 		positional = []*reading{unsplit}
+	}
+	if o.Header == headerNo && len(positional) == 1 && len(positional[0].shapes) == 1 { // nothing is left to detect
+		return verdict{reading: positional[0]}, nil
 	}
 	var partial error
 	for i := range sampleRows {
@@ -72,6 +74,9 @@ func findHeader(o *Options, readings []*reading, i int) (verdict, error) {
 		m := matchNames(o, row.cells)
 		if len(m.missing) == 0 {
 			return verdict{reading: r, header: row, byName: true}, nil
+		}
+		if o.ReaderColumns != nil && slices.Equal(foldNames(row.cells), foldNames(o.ReaderColumns)) {
+			return verdict{reading: r, header: row}, nil
 		}
 		if partial == nil {
 			partial = m.partialError(row)
@@ -119,7 +124,7 @@ func byPosition(o *Options, r *reading) (verdict, error) {
 // chooseByData chooses among readings that all convert row i.
 func chooseByData(spec column.Spec, readings []*reading, i int) (*reading, error) {
 	readings = narrow(readings, func(r *reading) bool {
-		return !strings.Contains(spec.String(), `array("`+r.splitter.Delimiter+`"`)
+		return !slices.ContainsFunc(spec, func(c column.Column) bool { return c.SplitsAt(r.splitter.Delimiter) })
 	})
 	readings = narrow(readings, isTabs)
 	for j := i + 1; j < sampleRows && len(readings) > 1; j++ {

@@ -11,6 +11,8 @@ type format struct {
 	name       string
 	dialect    record.Dialect // without its terminator, which the input shows
 	localTimes bool
+	headed     bool   // its producer writes a header unless told not to
+	headerless bool   // its producer writes none unless told to
 	bareCR     bool   // lines may end in CR alone
 	rawCR      bool   // a value's CR is written as it is, so only a header can show CRLF
 	endMark    string // a row that is passed over
@@ -27,10 +29,10 @@ var formats = []format{
 	{name: formatCSV, dialect: record.Dialect{Delimiter: ",", Quote: '"'}, bareCR: true},
 	{name: formatTSV, dialect: record.Dialect{Delimiter: "\t", Quote: '"', Loose: true}, bareCR: true},
 	{name: formatJSON, bareCR: true},
-	{name: "odps", dialect: record.Dialect{Delimiter: ",", Strict: true}, localTimes: true},
-	{name: "odps-csv", dialect: record.Dialect{Delimiter: ",", Quote: '"', Strict: true}, localTimes: true},
-	{name: "hive", dialect: record.Dialect{Delimiter: "\x01", Null: []string{`\N`}, Strict: true}},
-	{name: "mysql", dialect: record.Dialect{Delimiter: "\t", Escapes: true, Null: []string{"NULL"}, Strict: true}, rawCR: true},
+	{name: "odps", dialect: record.Dialect{Delimiter: ",", Strict: true}, localTimes: true, headerless: true},
+	{name: "odps-csv", dialect: record.Dialect{Delimiter: ",", Quote: '"', Strict: true}, localTimes: true, headerless: true},
+	{name: "hive", dialect: record.Dialect{Delimiter: "\x01", Null: []string{`\N`}, Strict: true}, headerless: true},
+	{name: "mysql", dialect: record.Dialect{Delimiter: "\t", Escapes: true, Null: []string{"NULL", `\N`}, Strict: true}, rawCR: true, headed: true},
 	{name: "postgres", dialect: record.Dialect{Delimiter: "\t", Escapes: true, Null: []string{`\N`}, Strict: true}, endMark: `\.`},
 }
 

@@ -83,7 +83,7 @@ var formatTests = []loadTest{
 	{"comma in a name", options{}, "a;b, c\n1;2\n", "{'a':'1','b, c':'2'}"},
 	{"types choose the delimiter", options{Columns: ab}, "1;x,y\n", "{'a':1,'b':'x,y'}"},
 	{"later rows choose the delimiter", options{Columns: spec("a, b"), Header: "no"}, "x,y;1\nz;2\n", "{'a':'x,y','b':'1'}\n{'a':'z','b':'2'}"},
-	{"a splitter is no delimiter", options{Columns: spec(`a, b:array(";")`)}, "x,y;z\n", "{'a':'x','b':['y','z']}"},
+	{"a splitter is no delimiter", options{Columns: spec(`a, b:array(";")`), Header: "no"}, "x,y;z\n", "{'a':'x','b':['y','z']}"},
 	{"two delimiters fit", options{Columns: spec("a, b")}, "x,y;z\n", `usage: the delimiter could be "," or ";"`},
 	{"one column is not split", options{Columns: spec("a"), Header: "no"}, "x,y\n\"z,\"\n\"w\" v\n", "{'a':'x,y'}\n{'a':'z,'}\n" + `{'a':'\'w\' v'}`},
 	{"csv with semicolons", options{Format: "csv"}, "a;b\n1;2\n", `usage: the header on line 1 has no ",", but has ";"`},

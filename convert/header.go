@@ -51,9 +51,10 @@ func matchNames(o *Options, cells []string) nameMatch {
 	for i, c := range o.Columns {
 		if m.cells[i] = exact[c.Source]; m.cells[i] == nil {
 			m.cells[i] = folded[foldName(c.Source)]
+			exact[c.Source] = m.cells[i] // for another column with this source
 			delete(folded, foldName(c.Source))
 		}
-		if 0 < o.Width && o.Width <= i {
+		if o.ReaderColumns != nil && len(o.ReaderColumns) <= i {
 			continue
 		}
 		if m.wanted++; m.cells[i] == nil {
@@ -87,7 +88,7 @@ func (m nameMatch) partialError(row *sampleRow) error {
 	if cell := similar[skeleton(m.missing[0])]; cell != "" {
 		return advice.Hint(err, "did you mean %s?", advice.Quote(cell))
 	}
-	err = advice.Hint(err, "take a column from another name with FIELD=SOURCE, or give --header no if that line is data")
+	err = advice.Hint(err, "take a column from another name with FIELD=SOURCE; or match by position with --header no, and --skip-lines %d if that line is no data", row.line)
 	return advice.Suggest(err, m.missing[0], m.unclaimed(row.cells))
 }
 

@@ -15,6 +15,20 @@ var headerTests = []loadTest{
 	{"exact case wins", options{Columns: spec("a:int")}, "A,a\n1,2\n", "{'A':'1','a':2}"},
 	{"renamed and nested", options{Columns: spec(`e="E mail"`)}, "E  Mail,x.y,v1.2\n1,2,3\n", "{'e':'1','x':{'y':'2'},'v1.2':'3'}"},
 	{"one name for two columns", options{Columns: spec("a, A")}, "a,b\n1,x\n", `usage: the header on line 1 lacks "A"`},
+	{"one source twice", options{Columns: spec("uid, _id=uid:int, copy=uid")}, "UID,n\n1,2\n", "{'_id':1,'uid':'1','copy':'1','n':'2'}"},
+	{"the reader's names", options{Columns: spec("_id, q"), ReaderColumns: []string{"p", "q"}}, "P,q\n1,x\n", "{'_id':'1','q':'x'}"},
+	{"arrays could be a header", options{Columns: spec(`a, b:array(" ")`)}, "p,q\n",
+		"notice: line 1 is read as data (if it is a header, give --header yes): \"p,q\"\n{'a':'p','b':['q']}"},
+	{"mysql writes a header", options{Columns: spec("a, b"), Format: "mysql"}, "p\tq\nx\t\\N\n",
+		"notice: line 1 is read as data (if it is a header, give --header yes): \"p\\tq\"\n{'a':'p','b':'q'}\n{'a':'x','b':null}"},
+	{"hive writes none", options{Format: "hive"}, "p\x01q\n",
+		"notice: line 1 is taken as the header, though it could be data (if so, give --columns): \"p\\x01q\""},
+	{"a padded title could be data", options{Columns: spec("a, b:int")}, "Sales,\nx,1\n",
+		"notice: line 1 is read as data (if it is a title, give --skip-lines 1): \"Sales,\"\n{'a':'Sales','b':null}\n{'a':'x','b':1}"},
+	{"a title above years", options{}, "Sales\nname,2023,2024\na,1,2\n", `usage: line 1 ("Sales") looks like a title above a table that starts on line 2`},
+	{"a delimiter that the header lacks", options{Delimiter: ","}, "a;b\n1;2\n", `usage: the header on line 1 has no ",", but has ";"`},
+	{"hive's delimiter", options{}, "a\x01b\n", `usage: the header on line 1 has no ",", but has "\x01"`},
+	{"a pattern's splitter is no delimiter", options{Columns: spec(`a, b:array(regex="\|")`), Header: "no"}, "x,1|2\n", "{'a':'x','b':['1','2']}"},
 	{"by position", options{Columns: ab}, "1,x\n", "{'a':1,'b':'x'}"},
 	{"yes drops the first row", options{Columns: ab, Header: "yes"}, "p;q\n1;x\np;q\n", "{'a':1,'b':'x'}\npassed 1"},
 	{"yes still goes by name", options{Columns: ab, Header: "yes"}, "b,a\nx,1\n", "{'b':'x','a':1}"},
@@ -48,10 +62,10 @@ var headerTests = []loadTest{
 	{"empty column", options{}, "a,,b\n1,,2\n1,x,2\n", "{'a':'1','b':'2'}\nline 3: column 2 holds \"x\", but has no name in the header"},
 	{"broken header", options{}, "a,\"b\n1,2\n", `usage: the header on line 1 is broken: column 2: the quote that opens "b" never closes`},
 
-	{"the reader's width", options{Columns: abc, Width: 2}, "1,x\n2,y,3\n",
+	{"the reader's width", options{Columns: abc, ReaderColumns: []string{"p", "q"}}, "1,x\n2,y,3\n",
 		"notice: the input has 2 columns, so the spec's last are left out: \"c\"\n{'a':1,'b':'x'}\nline 2: the row has 3 cells, not 2"},
-	{"the spec's width", options{Columns: abc, Width: 2}, "1,x,3\n2,y\n", "{'a':1,'b':'x','c':3}\nline 2: the row has 2 cells, not 3"},
-	{"the reader's width under a header", options{Columns: abc, Width: 2}, "b,a\nx,1\n",
+	{"the spec's width", options{Columns: abc, ReaderColumns: []string{"p", "q"}}, "1,x,3\n2,y\n", "{'a':1,'b':'x','c':3}\nline 2: the row has 2 cells, not 3"},
+	{"the reader's width under a header", options{Columns: abc, ReaderColumns: []string{"p", "q"}}, "b,a\nx,1\n",
 		"notice: the input has 2 columns, so the spec's last are left out: \"c\"\n{'b':'x','a':1}"},
 }
 
@@ -61,7 +75,7 @@ func TestMissingNameGetsASuggestion(t *testing.T) {
 	for header, want := range map[string]string{
 		"id,emial":  `did you mean "emial"?`,
 		"id,E-Mail": `did you mean "E-Mail"?`,
-		"id,phone":  "take a column from another name with FIELD=SOURCE, or give --header no if that line is data",
+		"id,phone":  "take a column from another name with FIELD=SOURCE; or match by position with --header no, and --skip-lines 1 if that line is no data",
 	} {
 		got := load(strings.NewReader(header), options{Columns: spec("id, email")})
 		if hint := advice.HintOf(got.err); hint != want {

@@ -1,13 +1,10 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
+	"fmt"
 	"io"
-	"iter"
-	"slices"
-
-	"github.com/goccy/go-json/jsontext"
+	"regexp"
 
 	"mongo-sink/convert/column"
 	"mongo-sink/internal/advice"
@@ -17,8 +14,9 @@ import (
 const inferBytes = 64 << 20
 
 // Infer reads a sample of in and returns a spec that loses nothing of it. It
-// keeps the types that o.Columns gives, and leaves broken rows out of account.
-func Infer(in io.Reader, o *Options) (column.Spec, error) {
+// keeps the types that o.Columns gives. Broken rows are left out of account,
+// which is among the things that it passes to notify.
+func Infer(in io.Reader, o *Options, notify func(string)) (column.Spec, error) {
 	r, err := NewReader(in, o)
 	if err != nil {
 		return nil, err
@@ -29,15 +27,25 @@ func Infer(in io.Reader, o *Options) (column.Spec, error) {
 	} else {
 		spec, err = inferCells(r)
 	}
+	for _, notice := range r.notices {
+		notify(notice)
+	}
 	if err == nil && len(spec) == 0 {
 		err = advice.Usagef("the input has no columns to infer a spec from")
 	}
 	return spec, err
 }
 
-// sample calls visit for each of the first rows that is not cut off.
-func (r *Reader) sample(visit func(*Row)) error {
+// sample calls visit for each of the first rows, and notes those that are broken.
+func (r *Reader) sample(visit func(*Row) error) error {
 	var c Chunk
+	var broken int
+	var first error
+	defer func() {
+		if broken > 0 {
+			r.notef("broken rows were left out, %d in all; the first is on %v", broken, first)
+		}
+	}()
 	for size := 0; size < inferBytes; {
 		if err := r.Next(&c); errors.Is(err, io.EOF) {
 			break
@@ -45,8 +53,15 @@ func (r *Reader) sample(visit func(*Row)) error {
 			return err
 		}
 		for i := 0; i < len(c.Rows) && size < inferBytes; i++ {
-			if size += len(c.Rows[i].Raw); c.Rows[i].Err == nil {
-				visit(&c.Rows[i])
+			row := &c.Rows[i]
+			if size += len(row.Raw); row.Err == nil {
+				row.Err = visit(row)
+			}
+			if row.Err == nil {
+				continue
+			}
+			if broken++; broken == 1 {
+				first = fmt.Errorf("line %d: %w", row.Line, row.Err)
 			}
 		}
 	}
@@ -56,112 +71,38 @@ func (r *Reader) sample(visit func(*Row)) error {
 func inferCells(r *Reader) (column.Spec, error) {
 	p := r.plan
 	c, guesses := newConverter(p), make([]column.Guess, len(p.fields))
-	err := r.sample(func(row *Row) {
-		cells, _ := c.cells(row) // a broken row has none
+	// Semicolons come with decimal commas, beside which 1.200 is twelve hundred.
+	unsure, mayGroup := make([]bool, len(p.fields)), p.dialect.Delimiter == ";" && p.options.Values.DecimalMark == 0
+	err := r.sample(func(row *Row) error {
+		cells, err := c.cells(row)
 		for i, cell := range cells {
 			if !cell.Null && p.fields[i].IsUntyped() {
 				guesses[i].Add(cell.Text, p.options.Values)
+				unsure[i] = unsure[i] || mayGroup && thousands.Match(cell.Text)
 			}
 		}
+		return err
 	})
 	var spec column.Spec
 	for i, field := range p.fields {
-		if field.IsUntyped() && field.Source == field.Name {
+		if field.IsUntyped() && field.Source == field.Name && !unsure[i] {
 			field = retype(field, &guesses[i])
 		}
 		if !field.IsSkip() || field.Name != column.Skip().Name {
 			spec = append(spec, field)
 		}
 	}
+	for _, further := range p.again {
+		spec = append(spec, further.Column)
+	}
 	return spec, err
 }
+
+var thousands = regexp.MustCompile(`^ *-?[1-9]\d{0,2}\.\d{3} *$`)
 
 // retype returns c with the type of a guess.
 func retype(c column.Column, g *column.Guess) column.Column {
 	typed := g.Column(c.Name)
 	typed.Path = c.Path
 	return typed
-}
-
-// A jsonField gathers the values of one top-level name.
-type jsonField struct {
-	name  string
-	kind  jsontext.Kind // of the values that are not null; 0 before the first
-	asIs  bool          // no type would do better than to keep each value
-	guess column.Guess
-}
-
-func (f *jsonField) add(value jsontext.Value, s column.Settings) {
-	kind, text := value.Kind(), []byte(value)
-	switch kind {
-	case 'n':
-		return
-	case '"':
-		// A producer that could have written a number or a null meant this text.
-		text, _ = jsontext.AppendUnquote(nil, value) // the decoder has checked it
-		f.asIs = f.asIs || len(text) == 0 || isNumber(string(text))
-	case 'f':
-		kind = 't'
-	case '{', '[':
-		f.asIs = true
-	}
-	if f.asIs = f.asIs || f.kind != 0 && f.kind != kind; !f.asIs {
-		f.kind = kind
-		f.guess.Add(text, s)
-	}
-}
-
-// column returns a column that converts numbers and text only to a richer type.
-func (f *jsonField) column() column.Column {
-	c := column.Column{Name: f.name, Path: []string{f.name}, Source: f.name}
-	if typed := retype(c, &f.guess); !f.asIs && !typed.IsText() {
-		return typed
-	}
-	return c
-}
-
-func inferObjects(r *Reader) (column.Spec, error) {
-	o := r.plan.options
-	settings := column.Settings{Zone: o.Values.Zone, DatePatterns: o.Values.DatePatterns}
-	var fields []*jsonField
-	byName := map[string]*jsonField{}
-	err := r.sample(func(row *Row) {
-		for name, value := range members(row.Raw) {
-			if byName[name] == nil && len(fields) < maxColumns {
-				byName[name] = &jsonField{name: name}
-				fields = append(fields, byName[name])
-			}
-			if f := byName[name]; f != nil {
-				f.add(value, settings)
-			}
-		}
-	})
-	spec := slices.Clone(o.Columns)
-	for _, f := range fields {
-		named := func(c column.Column) bool { return c.Path[0] == f.name || c.SourcePath()[0] == f.name }
-		if !o.Only && !slices.ContainsFunc(o.Columns, named) {
-			spec = append(spec, f.column())
-		}
-	}
-	return spec, err
-}
-
-// members yields the members of a JSON object, as far as it is valid.
-func members(object []byte) iter.Seq2[string, jsontext.Value] {
-	return func(yield func(string, jsontext.Value) bool) {
-		d := jsontext.NewDecoder(bytes.NewBuffer(object))
-		if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
-			return
-		}
-		for d.PeekKind() == '"' {
-			token, err := d.ReadToken()
-			if err != nil {
-				return
-			}
-			name := token.String()
-			if value, err := d.ReadValue(); err != nil || !yield(name, value) {
-				return
-			}
-		}
-	}
 }

@@ -177,21 +177,27 @@ type rowEncoder struct {
 }
 
 // newRowEncoder returns the encoder in which fields[i] takes cell i, or a usage error.
-func newRowEncoder(o *Options, fields column.Spec) (*rowEncoder, error) {
-	if err := checkWithConstants(fields, o); err != nil {
+func newRowEncoder(o *Options, fields column.Spec, again ...cellColumn) (*rowEncoder, error) {
+	if err := checkWithConstants((&mapping{fields: fields, again: again}).stored(), o); err != nil {
 		return nil, err
 	}
-	e := &rowEncoder{layout{omitNull: o.OmitNull}, column.NewWorkspace(o.Values, o.OmitNull)}
+	columns := make([]cellColumn, len(fields))
 	for i, c := range fields {
+		columns[i] = cellColumn{c, i}
+	}
+	columns = append(columns, again...)
+	slices.SortStableFunc(columns, func(a, b cellColumn) int { return a.cell - b.cell })
+	e := &rowEncoder{layout{omitNull: o.OmitNull}, column.NewWorkspace(o.Values, o.OmitNull)}
+	for _, c := range columns {
 		if c.IsSkip() {
 			continue
 		}
-		converter, err := e.workspace.Converter(c)
+		converter, err := e.workspace.Converter(c.Column)
 		if err != nil {
 			return nil, err
 		}
-		s := e.add(c)
-		s.converter, s.cell = converter, i
+		s := e.add(c.Column)
+		s.converter, s.cell = converter, c.cell
 	}
 	if err := e.addConstants(o, e.workspace); err != nil {
 		return nil, err

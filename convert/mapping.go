@@ -2,6 +2,7 @@ package convert
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mongo-sink/convert/column"
@@ -11,9 +12,25 @@ import (
 // A mapping says which column takes each cell of a row.
 type mapping struct {
 	width   int
-	fields  column.Spec // one for each cell
-	unnamed []int       // cells that must be empty, as nothing could store them
-	leftOut []string    // columns of the spec that the rows are too narrow for
+	fields  column.Spec  // one for each cell
+	again   []cellColumn // further columns of cells that have one
+	unnamed []int        // cells that must be empty, as nothing could store them
+	leftOut []string     // columns of the spec that the rows are too narrow for
+}
+
+// A cellColumn is a column and the cell that it takes.
+type cellColumn struct {
+	column.Column
+	cell int
+}
+
+// stored lists the columns that reach the document.
+func (m *mapping) stored() column.Spec {
+	columns := slices.DeleteFunc(slices.Clone(m.fields), column.Column.IsSkip)
+	for _, r := range m.again {
+		columns = append(columns, r.Column)
+	}
+	return columns
 }
 
 func mapByPosition(o *Options, width int) mapping {
@@ -43,6 +60,8 @@ func mapByName(o *Options, header *sampleRow, strict bool) (mapping, error) {
 			for _, cell := range cells {
 				if m.fields[cell].Path == nil || m.fields[cell].IsSkip() {
 					m.fields[cell] = o.Columns[i]
+				} else if !o.Columns[i].IsSkip() {
+					m.again = append(m.again, cellColumn{o.Columns[i], cell})
 				}
 			}
 		}
@@ -50,7 +69,7 @@ func mapByName(o *Options, header *sampleRow, strict bool) (mapping, error) {
 	if err := m.addUnclaimed(o, header, names); err != nil {
 		return mapping{}, err
 	}
-	if err := m.fields.Check(); err != nil {
+	if err := m.stored().Check(); err != nil {
 		return mapping{}, advice.Hint(advice.Usagef("the header on line %d: %w", header.line, err),
 			"rename a column with --columns FIELD=SOURCE, or leave it out with SOURCE:skip")
 	}

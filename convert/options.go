@@ -12,12 +12,13 @@ import (
 // Options says how to read an input and what to make of its rows. The zero
 // value detects the format and stores a header's columns as text.
 type Options struct {
-	Columns  column.Spec // nil: the header's names, all text
-	Width    int         // a DataX reader's column count; 0 when unknown
-	Only     bool        // store only the fields of Columns
-	OmitNull bool
-	Set      []column.Constant
-	Values   column.Settings
+	Columns column.Spec // nil: the header's names, all text
+	// ReaderColumns are a DataX reader's, which feed the first Columns by position; nil when unknown.
+	ReaderColumns []string
+	Only          bool // store only the fields of Columns
+	OmitNull      bool
+	Set           []column.Constant
+	Values        column.Settings
 
 	Format       string   // one of FormatNames; "" is "auto"
 	Delimiter    string   // already unescaped; "": the format's

@@ -44,6 +44,7 @@ func TestQuietPipeHoldsNoRowBack(t *testing.T) {
 		{options{Columns: ab, Header: "yes"}, "p,q\n1,x\n"},
 		{options{Columns: spec("a, b")}, "x,y\n"},
 		{options{Columns: spec("a")}, "x\n"},
+		{options{Columns: spec("a, b"), Format: "odps", Header: "no"}, "x,\n"},
 		{options{Columns: ab, Format: "odps", Encoding: "gbk"}, "1,\xcd\xbc\n"},
 	} {
 		t.Run(tt.text, func(t *testing.T) {

@@ -146,8 +146,8 @@ func newShapes(o *Options) (shapes, error) {
 	widths := []int{len(o.Columns)}
 	if len(o.Columns) == 0 {
 		return nil, nil
-	} else if 0 < o.Width && o.Width < len(o.Columns) {
-		widths = []int{o.Width, len(o.Columns)}
+	} else if n := len(o.ReaderColumns); 0 < n && n < len(o.Columns) {
+		widths = []int{n, len(o.Columns)}
 	}
 	var all shapes
 	for _, width := range widths {
@@ -170,6 +170,13 @@ func (s shapes) fitting(row record.Split, strict bool) *shape {
 		}
 	}
 	return nil
+}
+
+// takeWords reports whether the shape of a width would convert a header.
+func (s shapes) takeWords(width int) bool {
+	words := slices.Repeat([]record.Cell{{Text: []byte("word")}}, width)
+	_, err := s[slices.IndexFunc(s, func(s shape) bool { return s.width == width })].encoder.append(nil, words)
+	return err == nil
 }
 
 // fits reports whether a row has the given number of cells; unless it must be

@@ -102,7 +102,7 @@ func (c *Converter) appendText(dst, text []byte, at place) ([]byte, bson.Type, e
 	if !c.verbatim {
 		text = trimmed
 	}
-	if isNullWord(trimmed) || len(text) == 0 && !c.splits() {
+	if IsNullWord(trimmed) || len(text) == 0 && !c.splits() {
 		return dst, bson.TypeNull, nil
 	}
 	return c.convert(c, dst, text, at)
@@ -111,7 +111,8 @@ func (c *Converter) appendText(dst, text []byte, at place) ([]byte, bson.Type, e
 // splits reports whether the column is an array with a splitter, which alone of the arrays is verbatim.
 func (c *Converter) splits() bool { return c.item != nil && c.verbatim }
 
-func isNullWord(text []byte) bool { return string(text) == `\N` || string(text) == "NULL" }
+// IsNullWord reports whether text is null in every column that is not a string.
+func IsNullWord(text []byte) bool { return string(text) == `\N` || string(text) == "NULL" }
 
 func trimSpace(text []byte) []byte {
 	if len(text) > 0 && text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' {

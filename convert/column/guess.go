@@ -40,7 +40,7 @@ type Guess struct {
 
 // Add takes one cell that is not null. The settings must be the same each time.
 func (g *Guess) Add(text []byte, s Settings) {
-	if text = trimSpace(text); len(text) == 0 || isNullWord(text) {
+	if text = trimSpace(text); len(text) == 0 || IsNullWord(text) {
 		return
 	}
 	if g.workspace == nil {

@@ -102,6 +102,16 @@ func byteSetSplitter(tree *syntax.Regexp) *splitter {
 	return s
 }
 
+// SplitsAt reports whether the column is an array whose items text would part.
+func (c Column) SplitsAt(text string) bool {
+	if c.valueType.splitter == "" {
+		return false
+	}
+	s, _ := newSplitter(c.valueType.splitter, c.valueType.splitterIsPattern) // the spec has been checked
+	_, rest := s.cut([]byte("a" + text + "b"))
+	return string(rest) == "b"
+}
+
 // cut returns the first item of text, and what follows its boundary.
 func (s *splitter) cut(text []byte) (item, rest []byte) {
 	switch {

@@ -56,7 +56,7 @@ func (p *parser) readEnvelope(root *node) {
 	p.readSetting(parts["setting"], parts["core"])
 	p.readCommon(parts["common"])
 	if p.job.Columns != nil {
-		p.job.Width = readerWidth(parts["reader"].find("parameter"))
+		p.job.ReaderColumns = readerColumns(parts["reader"].find("parameter"))
 	}
 }
 
@@ -108,17 +108,20 @@ func (p *parser) readWriter(writer *node) {
 	p.readParameters(m["parameter"])
 }
 
-// readerWidth returns how many columns a reader gives, or 0 where only running
+// readerColumns returns the columns that a reader gives, or nil where only running
 // it would tell: an entry may stand for several, and a query overrides the list.
-func readerWidth(parameters *node) int {
+func readerColumns(parameters *node) []string {
 	for _, block := range slices.Concat(parameters.find("connection").list(), []*node{parameters}) {
 		if !block.find("querySql").isUnset() {
-			return 0
+			return nil
 		}
 	}
-	columns := parameters.find("column").list()
-	if slices.ContainsFunc(columns, func(c *node) bool { return strings.ContainsAny(c.text, "*,$") }) {
-		return 0
+	var names []string
+	for _, c := range parameters.find("column").list() {
+		if strings.ContainsAny(c.text, "*,$") {
+			return nil
+		}
+		names = append(names, strings.Trim(c.text, "`"))
 	}
-	return len(columns)
+	return names
 }

@@ -4,7 +4,7 @@
 //	{"job": {"setting": {...}, "content": [{"reader": {...}, "writer": {...}}]}}
 //
 // DataWorks' list of steps, a writer, its parameter block, or a list of
-// columns. The reader is not run: only its number of columns is taken.
+// columns. The reader is not run: only its list of columns is taken.
 // Whatever else is not understood is an error, and no error shows a password.
 package datax
 
@@ -29,7 +29,7 @@ type Job struct {
 
 	Database, Collection string
 	Columns              column.Spec
-	Width                int // how many columns the reader gives
+	ReaderColumns        []string // with "" for one that has no name
 
 	Mode        string // "insert" or "replace"
 	Key         [][]string

@@ -55,7 +55,7 @@ var goodJobs = []goodJob{
 			 "column":[{"name":"a.b.c","type":"document.Document.int"}]}}],
 			"setting":{"executeMode":null,"timeZone":"Asia/Shanghai","errorLimit":{"record":""},"speed":{"concurrent":3,"throttle":true,"mbps":"1.5"}},
 			"order":{"hops":[{"from":"Reader","to":"Writer"}]}}`,
-		want:    Job{Datasource: "crm", Collection: "c", Width: 1, Workers: 3, Rate: "1572864B", Zone: "Asia/Shanghai"},
+		want:    Job{Datasource: "crm", Collection: "c", ReaderColumns: []string{"x"}, Workers: 3, Rate: "1572864B", Zone: "Asia/Shanghai"},
 		columns: "a.b.c:int",
 	},
 	{
@@ -121,7 +121,7 @@ var goodJobs = []goodJob{
 		want: Job{Notices: []string{`column "a" is split on the very text ",|;"; put it in parentheses to make it a pattern`}},
 	},
 
-	{name: "reader's objects", text: reader(`"column":[{"index":0},{"value":"*"}]`), want: Job{Width: 2}, columns: "a, b"},
+	{name: "reader's objects", text: reader(`"column":[{"index":0},{"value":"*"}]`), want: Job{ReaderColumns: []string{"", ""}}, columns: "a, b"},
 	{name: "reader's star", text: reader(`"column":["*"]`), columns: "a, b"},
 	{name: "reader's joined list", text: reader(`"column":["x, y"]`), columns: "a, b"},
 	{name: "reader's variable", text: reader(`"column":[${columns}]`), columns: "a, b"},
@@ -175,7 +175,8 @@ func TestParseExample(t *testing.T) {
 		text: string(text),
 		want: Job{
 			URI: "mongodb://127.0.0.1:27017/", Hosts: []string{"127.0.0.1:27017"}, Database: "tag_per_data", Collection: "tag_data",
-			Width: 13, Mode: "replace", Key: [][]string{{"unique_id"}}, Workers: 2, IsDataX: true,
+			ReaderColumns: strings.Fields("unique_id sid user_id auction_id content_type pool_type frontcat_id categoryid gmt_create taglist property scorea scoreb"),
+			Mode:          "replace", Key: [][]string{{"unique_id"}}, Workers: 2, IsDataX: true,
 		},
 		columns: `unique_id:string, sid:string, user_id:string, auction_id:string, content_type:string, pool_type:string, ` +
 			`frontcat_id:array(" "), categoryid:array(" "), gmt_create:string, taglist:array(" "), property:string, ` +

@@ -25,7 +25,7 @@ type ledger struct {
 
 	counts  report.Counts
 	printed int
-	reload  map[string][]string // for each rejects file written, the flags that read it
+	reload  map[string]string // for each rejects file written, the flags that read it
 }
 
 // openRejects readies the rejects file. sizes is what a checkpoint saved, or nil.
@@ -33,7 +33,7 @@ func (l *load) openRejects(sizes []int64) error {
 	if l.Rejects == "" {
 		return nil
 	}
-	l.ledger.file, l.ledger.reload = report.NewRejectsFile(l.Rejects, sizes), map[string][]string{}
+	l.ledger.file, l.ledger.reload = report.NewRejectsFile(l.Rejects, sizes), map[string]string{}
 	for _, name := range l.ledger.file.Names() {
 		info, err := os.Stat(name)
 		if err != nil {
@@ -86,9 +86,9 @@ func (g *ledger) name(from *origin, line int64, raw []byte, reason error) error 
 	if g.file == nil {
 		return nil
 	}
-	name, err := g.file.Add(from.reader.Preamble(), from.reader.Terminator(), raw, reason)
-	if _, known := g.reload[name]; err == nil && !known {
-		g.reload[name] = from.reader.Flags()
+	name, err := g.file.Add(from.layout, raw, reason)
+	if err == nil {
+		g.reload[name] = from.layout.Flags
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func (g *ledger) name(from *origin, line int64, raw []byte, reason error) error 
 // appendRaw appends a row as it came, with a terminator if it had none.
 func appendRaw(dst []byte, from *origin, row *convert.Row) []byte {
 	if dst = append(dst, row.Raw...); !row.Terminated {
-		dst = append(dst, from.reader.Terminator()...)
+		dst = append(dst, from.layout.Terminator...)
 	}
 	return dst
 }
@@ -143,14 +143,15 @@ func (g *ledger) close() {
 	g.file.Close()
 	for _, name := range slices.Sorted(maps.Keys(g.reload)) {
 		g.report.Note(fmt.Sprintf("rejected rows are in %s, and the reasons in %s", name, g.file.Names()[0]))
-		g.report.Note(fmt.Sprintf("to load them once mended, give the same target and columns with %s, and leave out --overwrite, --delete-first, a job's preSql, --min-rows and this --rejects",
-			shellWords(append(slices.Clone(g.reload[name]), name))))
+		g.report.Note(fmt.Sprintf("to load them once mended, repeat the command with %s as its input, and without --overwrite, --delete-first, a job's preSql, --min-rows or this --rejects",
+			strings.TrimSpace(g.reload[name]+" "+shellWords([]string{name}))))
 	}
 }
 
 var plainWord = regexp.MustCompile(`^[\w./,=-]+$`)
 
 func shellWords(words []string) string {
+	words = slices.Clone(words)
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

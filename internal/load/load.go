@@ -98,7 +98,7 @@ func Run(ctx context.Context, cfg Config, streams Streams, r *report.Reporter) e
 func (l *load) infer(ctx context.Context) error {
 	in := l.inputs[0].start(ctx, &l.report.Bytes)
 	defer in.stop()
-	spec, err := convert.Infer(in, &l.Convert)
+	spec, err := convert.Infer(in, &l.Convert, l.report.Notice)
 	if err != nil {
 		return l.inputs[0].blame(err)
 	}

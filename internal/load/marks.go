@@ -80,7 +80,7 @@ func (l *load) settingsHash() string {
 	c, s := &l.Convert, &l.Sink
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %q %q %q %q %t %x\n", s.Database, s.Collection, s.Mode, s.Key, s.Newer, s.Overwrite, []byte(s.DeleteFirst))
-	fmt.Fprintf(h, "%q %d %t %t\n", c.Columns.String(), c.Width, c.Only, c.OmitNull)
+	fmt.Fprintf(h, "%q %d %t %t\n", c.Columns.String(), len(c.ReaderColumns), c.Only, c.OmitNull)
 	fmt.Fprintf(h, "%q %q %q %q %q %q %d %q\n", c.Format, c.Delimiter, c.RowDelimiter, c.Quote, c.Null, c.Header, c.SkipLines, c.Encoding)
 	fmt.Fprintf(h, "%q %d %q\n", c.Values.Zone.String(), c.Values.DecimalMark, c.Values.DatePatterns)
 	for _, constant := range c.Set {

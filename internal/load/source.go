@@ -12,12 +12,14 @@ import (
 	"mongo-sink/convert"
 	"mongo-sink/convert/column"
 	"mongo-sink/internal/advice"
+	"mongo-sink/internal/report"
 )
 
 // An origin is an input whose header has been read.
 type origin struct {
 	*input
 	reader *convert.Reader
+	layout report.Layout
 }
 
 // A piece is a chunk of rows on its way through conversion.
@@ -82,7 +84,9 @@ func (l *load) frame(ctx context.Context, in *input, again bool, s *source, fram
 			l.report.Notice(in.blame(errors.New(notice)).Error())
 		}
 	}
-	from := &origin{in, reader}
+	from := &origin{in, reader, report.Layout{
+		Preamble: string(reader.Preamble()), Terminator: string(reader.Terminator()), Flags: shellWords(reader.Flags()),
+	}}
 	for {
 		p := <-s.free
 		if err := reader.Next(&p.Chunk); err != nil {

@@ -7,25 +7,34 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 )
 
 // RejectsFile appends rejected rows, as they came, to a file that loads like
-// the input, and their reasons to FILE.log. One file holds one header, so rows
+// the input, and their reasons to FILE.log. One file holds one Layout, so rows
 // under another go to FILE.2, FILE.3 and so on. Nothing is created until needed.
 type RejectsFile struct {
 	path string
 	// sizes holds how far each file, in the order of name, is accounted for.
 	sizes []int64
 	open  map[int]*appender
-	used  map[string]int // the file for each header
+	used  map[Layout]int // the file for each
+}
+
+// Layout is how an input's rows are written.
+type Layout struct {
+	Preamble   string // what a file of them must start with
+	Terminator string
+	Flags      string // those that read such a file
 }
 
 // NewRejectsFile continues from the Sizes that an earlier run saved, or, with
 // nil, from the files' ends.
 func NewRejectsFile(path string, sizes []int64) *RejectsFile {
-	r := &RejectsFile{path: path, sizes: sizes, open: map[int]*appender{}, used: map[string]int{}}
+	r := &RejectsFile{path: path, sizes: sizes, open: map[int]*appender{}, used: map[Layout]int{}}
 	for i := 0; sizes == nil; i++ {
 		info, err := os.Stat(r.name(i))
 		if err != nil && i > 1 {
@@ -58,15 +67,14 @@ func (r *RejectsFile) Names() []string {
 }
 
 // Add appends a row, which ends in its terminator, and returns the file's name.
-// preamble is what the file must start with.
-func (r *RejectsFile) Add(preamble, terminator, row []byte, reason error) (string, error) {
-	i, ok := r.used[string(preamble)]
+func (r *RejectsFile) Add(layout Layout, row []byte, reason error) (string, error) {
+	i, ok := r.used[layout]
 	if !ok {
 		var err error
-		if i, err = r.choose(preamble, terminator); err != nil {
+		if i, err = r.choose([]byte(layout.Preamble), []byte(layout.Terminator)); err != nil {
 			return "", rejectsError(err)
 		}
-		r.used[string(preamble)] = i
+		r.used[layout] = i
 	}
 	log, err := r.file(0)
 	if err != nil {
@@ -77,13 +85,14 @@ func (r *RejectsFile) Add(preamble, terminator, row []byte, reason error) (strin
 	return r.name(i), nil
 }
 
-// choose opens the first file that is empty or starts with preamble.
+// choose opens the first file that no other layout has taken, and that is
+// empty or starts with preamble.
 func (r *RejectsFile) choose(preamble, terminator []byte) (int, error) {
 	for i := 1; ; i++ {
-		a, err := r.file(i)
-		if err == nil {
-			err = a.out.Flush()
+		if slices.Contains(slices.Collect(maps.Values(r.used)), i) {
+			continue
 		}
+		a, err := r.file(i)
 		if err != nil {
 			return 0, err
 		}
@@ -115,7 +124,7 @@ func (r *RejectsFile) file(i int) (*appender, error) {
 
 // Sync makes what was added durable, and returns how far each file reaches.
 func (r *RejectsFile) Sync() ([]int64, error) {
-	sizes := append([]int64(nil), r.sizes...)
+	sizes := slices.Clone(r.sizes)
 	for i, a := range r.open {
 		if err := a.sync(); err != nil {
 			return nil, rejectsError(err)

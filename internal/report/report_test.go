@@ -53,7 +53,7 @@ func TestRejectsFileAppends(t *testing.T) {
 		err := os.WriteFile(path, []byte(test.before), 0o600)
 		file := NewRejectsFile(path, test.sizes)
 		for _, row := range []string{"a\n", "b\n"} {
-			_, addErr := file.Add([]byte("h\n"), []byte("\n"), []byte(row), errors.New("bad"))
+			_, addErr := file.Add(Layout{Preamble: "h\n", Terminator: "\n"}, []byte(row), errors.New("bad"))
 			err = errors.Join(err, addErr)
 		}
 		sizes, syncErr := file.Sync()
