@@ -51,8 +51,8 @@ func tables() []table {
 				"three columns into arrays, which the peer cannot. The limit is the best time of ready-made commands.",
 			slices.Concat(times, []string{colLimit, colOverLimit}, costs), insertCases(),
 		},
-		{"keyed", "Keyed loads on a standalone", "The peer is `mongoimport --mode upsert`, `merge` or `delete`.", beside, keyedCases(0, 300_000)},
-		{"replica", "Keyed loads on a one-node replica set", "The peer is `mongoimport --mode upsert`, `merge` or `delete`.", beside, keyedCases(1, 150_000)},
+		{"keyed", "Keyed loads on a standalone", "The peer is `mongoimport --mode upsert`, `merge` or `delete`.", beside, keyedCases(0)},
+		{"replica", "Keyed loads on a one-node replica set", "The peer is `mongoimport --mode upsert`, `merge` or `delete`.", beside, keyedCases(1)},
 		{"safety", "The cost of safety", "The peer is mongo-sink without the flag. The target of overwrite has two indexes.", beside, safetyCases()},
 		{"memory", "Peak memory", "The slow server answers after 200 ms.", []string{colRows, colWall, colPeak}, memoryCases()},
 		{"cores", "Conversion on one core and two", "From memory to BSON, with no server.", []string{colSpeed, colTwoCores, colSpeedUp}, []benchCase{
@@ -85,7 +85,8 @@ func insertCases() []benchCase {
 	}
 }
 
-func keyedCases(replicas, rows int) []benchCase {
+func keyedCases(replicas int) []benchCase {
+	const rows = 300_000
 	keyed := func(mode, key string, stored float64, changed int) load {
 		return load{
 			shape: tags, rows: rows, replicas: replicas, stored: stored, changed: changed,

@@ -42,7 +42,7 @@ func main() {
 	pattern := flag.String("case", "", "run only the cases whose names match this `regexp`")
 	list := flag.Bool("list", false, "print the names of the cases and run nothing")
 	flag.IntVar(&b.runs, "runs", 3, "runs for each median")
-	flag.DurationVar(&b.budget, "budget", 10*time.Second, "do not repeat a contender that has already run this long in a case")
+	flag.DurationVar(&b.budget, "budget", 30*time.Second, "do not repeat a contender that has already run this long in a case")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply each case's rows by this")
 	flag.StringVar(&b.concern, "concern", "", "every contender's write concern, as connection string `options` (default: mongo-sink's own)")
 	flag.BoolVar(&b.alone, "alone", false, "leave out what mongo-sink is compared with")
