@@ -2,8 +2,10 @@ package convert
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"golang.org/x/sys/cpu"
+	"mongo-sink/convert/column/element"
 
 	"mongo-sink/convert/record"
 	"mongo-sink/internal/advice"
@@ -79,7 +81,9 @@ type converter struct {
 	rows     *rowEncoder    // for the rest
 	err      error          // why there is neither; NewReader has ruled that out
 	splitter record.Splitter
-	_        [2]cpu.CacheLinePad // keeps the splitter's writes from the next converter
+	// cutsCleanly says that no delimiter can fall inside a character.
+	cutsCleanly bool
+	_           [2]cpu.CacheLinePad // keeps the splitter's writes from the next converter
 }
 
 func newConverter(p *plan) *converter {
@@ -88,6 +92,7 @@ func newConverter(p *plan) *converter {
 		c.objects, c.err = newObjectEncoder(p.options)
 	} else {
 		c.rows, c.err = newRowEncoder(p.options, p.fields, p.again...)
+		c.cutsCleanly = utf8.ValidString(p.dialect.Delimiter) && utf8.ValidString(p.dialect.Terminator)
 	}
 	return c
 }
@@ -112,6 +117,8 @@ func (c *converter) append(dst []byte, row *Row) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// One check of the whole row costs far less than one of each cell.
+	c.rows.validText = c.cutsCleanly && element.ValidUTF8(row.Raw)
 	return c.rows.append(dst, cells)
 }
 

@@ -84,6 +84,8 @@ var formatTests = []loadTest{
 	{"types choose the delimiter", options{Columns: ab}, "1;x,y\n", "{'a':1,'b':'x,y'}"},
 	{"later rows choose the delimiter", options{Columns: spec("a, b"), Header: "no"}, "x,y;1\nz;2\n", "{'a':'x,y','b':'1'}\n{'a':'z','b':'2'}"},
 	{"a splitter is no delimiter", options{Columns: spec(`a, b:array(";")`), Header: "no"}, "x,y;z\n", "{'a':'x','b':['y','z']}"},
+	{"a delimiter inside a character", options{Columns: spec("a, b"), Delimiter: "\x9b", Header: "no"}, "图\n",
+		`line 1: column 1 (a): "\xe5" is not valid UTF-8`},
 	{"two delimiters fit", options{Columns: spec("a, b")}, "x,y;z\n", `usage: the delimiter could be "," or ";"`},
 	{"one column is not split", options{Columns: spec("a"), Header: "no"}, "x,y\n\"z,\"\n\"w\" v\n", "{'a':'x,y'}\n{'a':'z,'}\n" + `{'a':'\'w\' v'}`},
 	{"csv with semicolons", options{Format: "csv"}, "a;b\n1;2\n", `usage: the header on line 1 has no ",", but has ";"`},

@@ -25,6 +25,7 @@ type slot struct {
 	// a constant, or a value moved from elsewhere in a JSON row.
 	converter *column.Converter
 	cell      int
+	text      bool // converter would only check the cell's UTF-8
 	label     string
 	depth     int       // the documents and arrays around it
 	kind      bson.Type // of ready; absent while there is none
@@ -37,6 +38,8 @@ type slot struct {
 type layout struct {
 	root     slot
 	omitNull bool
+	// validText says that every cell of the row in hand is known to be UTF-8.
+	validText bool
 }
 
 // add returns the slot for a column. Spec.Check has passed all the columns together.
@@ -147,6 +150,9 @@ func (l *layout) appendValue(dst []byte, s *slot, cells []record.Cell) ([]byte, 
 		if cell.Null {
 			return dst, bson.TypeNull, nil
 		}
+		if s.text && l.validText && len(cell.Text) > 0 {
+			return element.String(dst, cell.Text), bson.TypeString, nil
+		}
 		dst, kind, err := s.converter.AppendText(dst, cell.Text)
 		if err != nil {
 			err = fmt.Errorf("column %d (%s): %w", s.cell+1, s.label, err)
@@ -197,7 +203,7 @@ func newRowEncoder(o *Options, fields column.Spec, again ...cellColumn) (*rowEnc
 			return nil, err
 		}
 		s := e.add(c.Column)
-		s.converter, s.cell = converter, c.cell
+		s.converter, s.cell, s.text = converter, c.cell, c.IsText()
 	}
 	if err := e.addConstants(o, e.workspace); err != nil {
 		return nil, err
