@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -30,14 +31,16 @@ func TestKilledAtRandomMomentsAndResumed(t *testing.T) {
 				if args = append(args, clearings[way]...); clearings[way] != nil {
 					p.load(0, "-1,0\n", f.args...)
 				} else if way == "file" {
-					args, piped = append(args, writeFile(t, filepath.Join(dir, "rows"), piped)), ""
+					args, piped = append(args, writeFile(t, filepath.Join(dir, "rows"), piped), "-"), ""
 				}
 				for kill := 1; kill <= 4; kill++ {
-					// The cap keeps a run from finishing before its moment.
-					run := p.start(append(args, "--rate", "20000")...)
+					// The cap spreads the rows over time. An open input keeps the run from
+					// finishing, but --delete-first starts only at its end, so goes slower.
+					run := p.start(append(args, "--rate", cmp.Or(map[string]string{"delete-first": "3000"}[way], "20000"))...)
 					go func() {
-						run.send(piped)
-						_ = run.stdin.Close()
+						if run.send(piped); way == "delete-first" {
+							_ = run.stdin.Close()
+						}
 					}()
 					moment := (kill-1)*len(f.want)/6 + 2 + random.IntN(len(f.want)/10)
 					eventually(t, "the moment", func() bool { return p.written() >= moment })

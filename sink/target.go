@@ -184,7 +184,8 @@ func (s *Sink) reinspect(ctx context.Context) error {
 		return err
 	}
 	// Building an index brings back a dropped collection, but not its options.
-	if s.staging && s.target.exists && !bytes.Equal(t.uuid.Data, s.target.uuid.Data) {
+	replaced := s.target.exists && !bytes.Equal(t.uuid.Data, s.target.uuid.Data)
+	if s.staging && (replaced || !t.exists && !s.cfg.Resumed) {
 		return ErrOvertaken
 	}
 	s.target = t
