@@ -3,6 +3,7 @@
 package mongotest
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -40,9 +41,17 @@ func (j *janitor) dismiss() {
 }
 
 func setPaused(p *os.Process, paused bool) {
-	signal := syscall.SIGCONT
-	if paused {
-		signal = syscall.SIGSTOP
+	if !paused {
+		_ = p.Signal(syscall.SIGCONT)
+		return
 	}
-	_ = p.Signal(signal)
+	if p.Signal(syscall.SIGSTOP) != nil {
+		return
+	}
+	// Its threads go on answering until each has taken the signal.
+	for {
+		if _, err := syscall.Wait4(p.Pid, nil, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
+			return
+		}
+	}
 }
