@@ -85,10 +85,14 @@ func (b *Batch) Reset(first int64, replay bool) {
 	clear(b.Rows)
 	b.Rows, b.docs, b.keyBuf = b.Rows[:0], b.docs[:0], b.keyBuf[:0]
 	b.first, b.replay, b.full = first, replay, false
+	b.emptyShares()
+	b.nextTurn()
+}
+
+func (b *Batch) emptyShares() {
 	for i := range b.shares {
 		b.shares[i] = b.shares[i][:0]
 	}
-	b.nextTurn()
 }
 
 func (s *Sink) byteLimit() int {
@@ -167,9 +171,7 @@ func (b *Batch) seal(only bool) {
 	if !only || len(b.Rows) > min(b.shareRows, 500) || len(b.docs) > shareBytes {
 		return
 	}
-	for i := range b.shares {
-		b.shares[i] = b.shares[i][:0]
-	}
+	b.emptyShares()
 	for i, row := range b.Rows {
 		if row.Outcome == Unsent {
 			b.shares[0] = append(b.shares[0], int32(i))

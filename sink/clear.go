@@ -51,7 +51,7 @@ func deleteCommand(collection string, filter bson.Raw) bson.D {
 }
 
 // Clear deletes the documents that match the DeleteFirst filter, and counts
-// them. Call it after Begin and before any Submit.
+// them. Call it after Begin, before any row is sent.
 func (s *Sink) Clear(ctx context.Context) (int64, error) {
 	comment := "mongo-sink clears " + s.db.Name() + "." + s.cfg.Collection
 	var deleted int64

@@ -185,8 +185,8 @@ func (s *Sink) startWriters(ctx context.Context) error {
 	return nil
 }
 
-// Begin readies the target. Call it once, before submitting it, with the first
-// batch that has rows to send, whose keys it checks against the stored ones.
+// Begin readies the target, and checks first's keys against the stored ones.
+// Call it once, just before submitting the first batch that has rows to send.
 func (s *Sink) Begin(ctx context.Context, first *Batch) error {
 	if s.cfg.mode().keyed {
 		if err := s.checkKeyKinds(ctx, first); err != nil {

@@ -9,11 +9,11 @@ import (
 func (j *Job) NamesOtherServers(uri string) bool {
 	_, hosts, _ := splitURI(uri)
 	for host := range strings.SplitSeq(hosts, ",") {
-		if slices.ContainsFunc(j.Hosts, func(ours string) bool { return plainHost(ours) == plainHost(host) }) {
+		if slices.ContainsFunc(j.hosts, func(ours string) bool { return plainHost(ours) == plainHost(host) }) {
 			return false
 		}
 	}
-	return len(j.Hosts) > 0
+	return len(j.hosts) > 0
 }
 
 // plainHost gives the usual spellings of one address the same text.

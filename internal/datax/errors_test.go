@@ -139,7 +139,7 @@ func FuzzParse(f *testing.F) {
 		if job.DeleteFirst != "" && (job.Overwrite || job.DeleteFirst[0] != '{' || !jsontext.Value(job.DeleteFirst).IsValid()) {
 			t.Fatalf("overwrite %v with the filter %s", job.Overwrite, job.DeleteFirst)
 		}
-		if (job.Mode == "replace") != (job.Key != nil) || (job.URI != "") != (job.Hosts != nil) || job.Workers < 0 || job.BatchSize < 0 {
+		if (job.Mode == "replace") != (job.Key != nil) || (job.URI != "") != (job.hosts != nil) || job.Workers < 0 || job.BatchSize < 0 {
 			t.Fatalf("inconsistent job %+v", job)
 		}
 	})

@@ -19,7 +19,7 @@ import (
 // unset.
 type Job struct {
 	URI        string   // may hold a password
-	Hosts      []string // host:port of each server; the bare name for mongodb+srv
+	hosts      []string // host:port of each server; the bare name for mongodb+srv
 	Datasource string   // DataWorks' name for a server, when there is no address
 
 	// Username is set even when the job has no password, which DataX takes

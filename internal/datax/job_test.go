@@ -68,7 +68,7 @@ var goodJobs = []goodJob{
 		text: writer(`"username":"u","password":12345,"writeMode":"update(id, a.b)","column":["*"],
 			"connection":[{"address":["db1:27018"],"database":"d","collection":"c","authDb":"admin","preSql":{"type":"drop"}}]`),
 		want: Job{
-			URI: "mongodb://db1:27018/", Hosts: []string{"db1:27018"}, Username: "u", Password: "12345", AuthDB: "admin",
+			URI: "mongodb://db1:27018/", hosts: []string{"db1:27018"}, Username: "u", Password: "12345", AuthDB: "admin",
 			Database: "d", Collection: "c", Mode: "replace", Key: [][]string{{"id"}, {"a", "b"}}, Overwrite: true,
 		},
 	},
@@ -78,12 +78,12 @@ var goodJobs = []goodJob{
 	{name: "UTF-16", text: utf16File(`{"collectionName":"表"}`), want: Job{Collection: "表"}},
 	{name: "loose quoting", text: "{dbName:'a\"b\\'c', 'collectionName':\"\t\\x41\\\\x41\"}", want: Job{Database: `a"b'c`, Collection: "\tA\\x41"}},
 
-	{name: "hosts", text: writer(`"address":["a:1, b","[::1]:2"]`), want: Job{URI: "mongodb://a:1,b:27017,[::1]:2/", Hosts: []string{"a:1", "b:27017", "[::1]:2"}}},
-	{name: "URI", text: writer(`"address":"mongodb://u:p@a,b:2/d?appName=x"`), want: Job{URI: "mongodb://u:p@a,b:2/d?appName=x", Hosts: []string{"a:27017", "b:2"}}},
-	{name: "SRV", text: writer(`"address":["mongodb+srv://c.example.com"]`), want: Job{URI: "mongodb+srv://c.example.com", Hosts: []string{"c.example.com"}}},
+	{name: "hosts", text: writer(`"address":["a:1, b","[::1]:2"]`), want: Job{URI: "mongodb://a:1,b:27017,[::1]:2/", hosts: []string{"a:1", "b:27017", "[::1]:2"}}},
+	{name: "URI", text: writer(`"address":"mongodb://u:p@a,b:2/d?appName=x"`), want: Job{URI: "mongodb://u:p@a,b:2/d?appName=x", hosts: []string{"a:27017", "b:2"}}},
+	{name: "SRV", text: writer(`"address":["mongodb+srv://c.example.com"]`), want: Job{URI: "mongodb+srv://c.example.com", hosts: []string{"c.example.com"}}},
 	{
 		name: "variable in a URI's login", text: writer(`"address":"mongodb://u:${pw}@${host}/"`), params: []string{"pw=a@b/ %", "host=h:1"},
-		want: Job{URI: "mongodb://u:a%40b%2F%20%25@h:1/", Hosts: []string{"h:1"}},
+		want: Job{URI: "mongodb://u:a%40b%2F%20%25@h:1/", hosts: []string{"h:1"}},
 	},
 	{name: "password with no name", text: writer(`"userName":"","userPassword":"p"`)},
 
@@ -174,7 +174,7 @@ func TestParseExample(t *testing.T) {
 	checkJob(t, goodJob{
 		text: string(text),
 		want: Job{
-			URI: "mongodb://127.0.0.1:27017/", Hosts: []string{"127.0.0.1:27017"}, Database: "tag_per_data", Collection: "tag_data",
+			URI: "mongodb://127.0.0.1:27017/", hosts: []string{"127.0.0.1:27017"}, Database: "tag_per_data", Collection: "tag_data",
 			ReaderColumns: strings.Fields("unique_id sid user_id auction_id content_type pool_type frontcat_id categoryid gmt_create taglist property scorea scoreb"),
 			Mode:          "replace", Key: [][]string{{"unique_id"}}, Workers: 2, IsDataX: true,
 		},

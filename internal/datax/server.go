@@ -36,7 +36,7 @@ func (p *parser) readAddress(n *node) {
 		p.addHost(n, i, strings.TrimSpace(host))
 	}
 	if p.job.URI == "" {
-		p.job.URI = "mongodb://" + strings.Join(p.job.Hosts, ",") + "/"
+		p.job.URI = "mongodb://" + strings.Join(p.job.hosts, ",") + "/"
 	}
 }
 
@@ -76,7 +76,7 @@ func (p *parser) addHost(n *node, index int, host string) {
 	if match[2] == "" && !strings.HasPrefix(p.job.URI, "mongodb+srv://") {
 		host += ":27017"
 	}
-	p.job.Hosts = append(p.job.Hosts, host)
+	p.job.hosts = append(p.job.hosts, host)
 }
 
 func (p *parser) readAccount(m members) {

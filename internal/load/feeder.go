@@ -44,7 +44,6 @@ type feeder struct {
 	due             *time.Timer
 
 	next     int64 // the number of the next row to add
-	checked  int64 // rows whose faults a first reading has named
 	rejected int64 // rows rejected before they were sent
 	begun    bool
 	deleting bool
@@ -55,7 +54,7 @@ func newFeeder(l *load, target *sink.Sink, m *marks) *feeder {
 	f := &feeder{
 		load: l, sink: target, marks: m, due: time.NewTimer(0),
 		free: make(chan *batch, sink.InFlight), submitted: make(chan *batch, sink.InFlight),
-		next: m.state.Done, checked: m.state.Checked, rejected: m.state.Rejected,
+		next: m.state.Done, rejected: m.state.Rejected,
 	}
 	f.due.Stop()
 	for range sink.InFlight {
@@ -192,7 +191,7 @@ func (f *feeder) add(ctx context.Context, from *origin, row *convert.Row, replay
 		b.raw = appendRaw(b.raw, from, row)
 	}
 	rejected := b.Rows[len(b.Rows)-1].Outcome == sink.Rejected
-	b.places = append(b.places, place{line: row.Line, rawEnd: uint32(len(b.raw)), named: rejected && f.next < f.checked})
+	b.places = append(b.places, place{line: row.Line, rawEnd: uint32(len(b.raw)), named: rejected && f.next < f.marks.checked()})
 	f.next++
 	if rejected {
 		// No row after the one that stops the load is sent.

@@ -96,7 +96,7 @@ func (m *marks) see(from *origin, row *convert.Row) {
 	}
 	if from != m.origin {
 		m.origin = from
-		m.write(from.reader.Preamble())
+		m.write([]byte(from.layout.Preamble))
 	}
 	m.write(row.Raw)
 	m.seen++
@@ -108,6 +108,10 @@ func (m *marks) write(data []byte) {
 	_, _ = m.hash.Write(length[:])
 	_, _ = m.hash.Write(data)
 }
+
+// checked is how many rows a first reading has judged, and named if bad. It is
+// set before any row is fed, so it needs no lock.
+func (m *marks) checked() int64 { return m.state.Checked }
 
 // catchingUp reports whether the next row is one that an earlier run has sent.
 func (m *marks) catchingUp() bool { return m.seen < m.earlier.Sent }

@@ -68,8 +68,8 @@ func (l *load) fill(ctx context.Context, f *feeder) error {
 	if err := f.feed(ctx, l.read(ctx, checksFirst)); err != nil {
 		return err
 	}
-	if read := l.ledger.counts.Read(); read < f.checked || checksFirst && read > f.checked {
-		return fmt.Errorf("the input has %d rows, but had %d when --delete-first checked it", read, f.checked)
+	if read, checked := l.ledger.counts.Read(), f.marks.checked(); read < checked || checksFirst && read > checked {
+		return fmt.Errorf("the input has %d rows, but had %d when --delete-first checked it", read, checked)
 	}
 	if err := l.ledger.overBudget(); err != nil || l.Sink.DeleteFirst != nil {
 		return err
@@ -94,8 +94,7 @@ func (l *load) checkBeforeDeleting(ctx context.Context, f *feeder) error {
 		return err
 	}
 	sizes, err := l.ledger.publish()
-	f.checked = l.ledger.counts.Read()
-	f.marks.state.Checked, f.marks.state.RejectsSizes = f.checked, sizes
+	f.marks.state.Checked, f.marks.state.RejectsSizes = l.ledger.counts.Read(), sizes
 	l.ledger.counts, l.passed = report.Counts{}, 0
 	return err
 }
